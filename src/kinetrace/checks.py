@@ -1,0 +1,36 @@
+"""Checks of settings. Their messages give the bad value and the allowed ones."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from numbers import Integral, Real
+from typing import Any, get_args
+
+from kinetrace.errors import KinetraceError
+
+
+def check_range(name: str, value: Any, low: float, high: float) -> None:
+    """Require ``low <= value <= high``, and a whole number if `low` is an int."""
+    whole = isinstance(low, int)
+    is_number = isinstance(value, Integral if whole else Real) and not isinstance(value, bool)
+    if not (is_number and low <= value <= high):
+        kind = "a whole number" if whole else "a number"
+        raise KinetraceError(f"{name} must be {kind} from {low:,.10g} to {high:,.10g}, not {value!r}")
+
+
+def check_choice(name: str, value: Any, allowed: Any) -> None:
+    """Require one of `allowed`, which is a collection of names or a `Literal` type."""
+    names = list(get_args(allowed) or allowed)
+    if value not in names:
+        raise KinetraceError(f"{name} cannot be {value!r}; {suggestion(str(value), names)}")
+
+
+def check_flag(name: str, value: Any) -> None:
+    if not isinstance(value, bool):
+        raise KinetraceError(f"{name} must be true or false, not {value!r}")
+
+
+def suggestion(typed: str, names: Iterable[str]) -> str:
+    """The nearest valid name, or else all of them."""
+    names = list(names)
+    nearest = get_close_matches(typed.lower(), names, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"

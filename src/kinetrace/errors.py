@@ -1,0 +1,19 @@
+"""The two exceptions that kinetrace raises on purpose."""
+
+from os import PathLike
+
+
+class KinetraceError(Exception):
+    """The job cannot be done as asked. The message is one line, written for the user."""
+
+
+class InputError(KinetraceError):
+    """One file cannot be used. A batch names it and carries on with the others."""
+
+    def __init__(self, path: str | PathLike[str], cause: str) -> None:
+        super().__init__(str(path), cause)
+        self.path = str(path)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"

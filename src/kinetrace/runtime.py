@@ -1,0 +1,74 @@
+"""Where and how a job runs. Nothing here changes a result."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeAlias, TypedDict
+
+from platformdirs import user_cache_path
+
+from kinetrace.checks import check_range
+from kinetrace.errors import KinetraceError
+from kinetrace.threads import job_count
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+Progress: TypeAlias = Callable[[Iterable[Any], str, int], Iterable[Any]]
+"""Takes items, a description and their number, and passes the items through, as `tqdm.tqdm` does."""
+
+DEFAULT_CACHE_GB = 20.0
+
+
+class RunOptions(TypedDict, total=False):
+    """Keyword arguments that every verb takes. See `Runtime.of`."""
+
+    jobs: int | None
+    cache: PathLike | None
+    cache_limit_gb: float | None
+    progress: Progress | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runtime:
+    jobs: int
+    cache: Path
+    cache_limit_bytes: int
+    progress: Progress
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        jobs: int | None = None,
+        cache: PathLike | None = None,
+        cache_limit_gb: float | None = None,
+        progress: Progress | None = None,
+    ) -> Self:
+        """Fill in the defaults.
+
+        Parameters
+        ----------
+        jobs
+            Cores to use. By default, all that this process may.
+        cache
+            Folder of cached features: by default ``KINETRACE_CACHE``, or the user's cache folder.
+        cache_limit_gb
+            Its largest size: by default ``KINETRACE_CACHE_LIMIT_GB``, or 20.
+        progress
+            Shows progress. By default none is shown.
+        """
+        if cache_limit_gb is None:
+            typed = os.environ.get("KINETRACE_CACHE_LIMIT_GB") or DEFAULT_CACHE_GB
+            try:
+                cache_limit_gb = float(typed)
+            except ValueError:
+                raise KinetraceError(f"KINETRACE_CACHE_LIMIT_GB must be a number, not {typed!r}") from None
+        check_range("the cache's limit in GB", cache_limit_gb, 0.0, 1e6)
+        folder = cache or os.environ.get("KINETRACE_CACHE") or user_cache_path("kinetrace")
+        return cls(
+            jobs=job_count(jobs),
+            cache=Path(folder).expanduser().absolute(),
+            cache_limit_bytes=int(cache_limit_gb * 1e9),
+            progress=progress or (lambda items, description, total: items),
+        )

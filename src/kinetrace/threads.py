@@ -1,0 +1,70 @@
+"""Work on several threads whose result does not depend on their number."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from types import TracebackType
+from typing import Self, TypeVar
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+from kinetrace.checks import check_range
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+class Threads:
+    """A pool whose `map` is lazy and keeps order. With a count of 1 no thread is started."""
+
+    def __init__(self, count: int) -> None:
+        self._ahead = count + 1
+        self._pool = ThreadPoolExecutor(count) if count > 1 else None
+
+    def map(self, function: Callable[[_Item], _Result], items: Iterable[_Item]) -> Iterator[_Result]:
+        """Like `map`. It works only a few items ahead, so memory does not grow with the input."""
+        if self._pool is None:
+            yield from map(function, items)
+            return
+        pending: deque[Future[_Result]] = deque()
+        for each in items:
+            pending.append(self._pool.submit(function, each))
+            if len(pending) > self._ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(cancel_futures=True)
+
+
+def job_count(jobs: int | None) -> int:
+    """`jobs`, or for None the cores that this process may use."""
+    if jobs is None:
+        from joblib import cpu_count  # it knows of affinity and of container quotas
+
+        return int(cpu_count())
+    check_range("jobs", jobs, 1, 4096)
+    return jobs
+
+
+@contextmanager
+def single_threaded_libraries() -> Iterator[None]:
+    """Keep BLAS and OpenCV to the calling thread.
+
+    kinetrace splits its work itself, into pieces of a fixed size. A library's own split would
+    depend on the number of cores, and so would the rounding of its sums.
+    """
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        cv2.setNumThreads(before)
