@@ -1,0 +1,1 @@
+"""Files in, frames out; frames in, files out."""

@@ -1,0 +1,130 @@
+"""Bringing pictures to the analysis size: upright, cropped, with square pixels, and grey."""
+
+from dataclasses import dataclass
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from kinetrace.checks import check_range
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.video.decoding import VideoInfo
+
+_MAX_ELONGATION = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class VideoSettings:
+    """How a video is presented to the tracker.
+
+    Where `size` or `fps` is None, training chooses it from the training videos, and extraction
+    keeps the video's own.
+
+    Attributes
+    ----------
+    size
+        Pixels along the shorter side, after cropping.
+    fps
+        Trajectory steps a second.
+    crop
+        (x, y, width, height) of the region to analyse, in pixels of the upright picture.
+    crop_frame
+        (width, height) of the pictures that `crop` was meant for. It is scaled for copies at
+        other resolutions. Training sets this.
+    """
+
+    size: int | None = None
+    fps: float | None = None
+    crop: tuple[int, int, int, int] | None = None
+    crop_frame: tuple[int, int] | None = None
+
+    def __post_init__(self) -> None:
+        if self.size is not None:
+            check_range("size", self.size, 32, 2160)
+        if self.fps is not None:
+            check_range("fps", self.fps, 0.01, 1000)
+        for name, lowest in (("crop", (0, 0, 1, 1)), ("crop_frame", (1, 1))):
+            if (values := getattr(self, name)) is None:
+                continue
+            if not isinstance(values, tuple | list) or len(values) != len(lowest):
+                raise KinetraceError(f"{name} must be {len(lowest)} whole numbers, not {values!r}")
+            for value, low in zip(values, lowest, strict=True):
+                check_range(f"each number of {name}", value, low, 100_000)
+            object.__setattr__(self, name, tuple(map(int, values)))
+
+
+class Framing:
+    """The mapping from one video's pictures to analysed frames, and of positions back again.
+
+    Attributes
+    ----------
+    size
+        (width, height) of an analysed frame.
+    zoom
+        Source pixels to one analysed pixel, along x and y.
+    """
+
+    def __init__(self, video: VideoInfo, settings: VideoSettings) -> None:
+        self._orientation = video.orientation
+        x, y, width, height = _region(video, settings)
+        self.size = (width, height)
+        if settings.size is not None:
+            shown = (width * video.pixel_aspect, height)
+            scale = settings.size / max(min(shown), max(shown) / _MAX_ELONGATION)
+            self.size = (max(round(shown[0] * scale), 1), max(round(shown[1] * scale), 1))
+        self.zoom = np.array([width / self.size[0], height / self.size[1]], np.float32)
+        self._origin = (np.array([x, y]) + (self.zoom - 1) / 2).astype(np.float32)
+
+        # FFmpeg shrinks the whole picture as it converts it. Enlarging waits until after the crop.
+        sx, sy = np.minimum(1 / self.zoom, 1).tolist()
+        whole = (round(video.width * sx), round(video.height * sy))
+        self._stored_size = whole[::-1] if video.orientation.transpose else whole
+        left, top = min(round(x * sx), whole[0] - 1), min(round(y * sy), whole[1] - 1)
+        self._window = np.s_[top : top + round(height * sy), left : left + round(width * sx)]
+        self._reformatter = VideoReformatter()
+
+    def grey(self, image: av.VideoFrame) -> np.ndarray:
+        """The analysed frame of a picture."""
+        if (image.width, image.height) == self._stored_size:
+            # By way of colour, as the 2013 programs do. It is also FFmpeg's quicker route.
+            colour = self._reformatter.reformat(image, format="bgr24", interpolation="BICUBIC", threads=1)
+            pixels = cv2.cvtColor(colour.to_ndarray(), cv2.COLOR_BGR2GRAY)
+        else:
+            grey = self._reformatter.reformat(image, *self._stored_size, "gray", interpolation="AREA", threads=1)
+            pixels = grey.to_ndarray()
+        return self.fit(self._orientation.apply(pixels)[self._window])
+
+    def fit(self, region: np.ndarray) -> np.ndarray:
+        """Bring the cropped region to the analysis size."""
+        region = np.ascontiguousarray(region)
+        if region.shape[::-1] == self.size:
+            return region
+        return cv2.resize(region, self.size, interpolation=cv2.INTER_CUBIC)
+
+    def to_source(self, points: np.ndarray) -> np.ndarray:
+        """Positions (..., 2) in an analysed frame, as pixels of the upright source."""
+        return points * self.zoom + self._origin
+
+    def from_source(self, points: np.ndarray) -> np.ndarray:
+        """The inverse of `to_source`."""
+        return (points - self._origin) / self.zoom
+
+
+def _region(video: VideoInfo, settings: VideoSettings) -> tuple[int, int, int, int]:
+    if settings.crop is None:
+        return 0, 0, video.width, video.height
+    x, y, width, height = settings.crop
+    meant_width, meant_height = settings.crop_frame or (video.width, video.height)
+    sx, sy = video.width / meant_width, video.height / meant_height
+    if not 0.98 < sx / sy < 1.02:
+        raise InputError(
+            video.path,
+            f"the crop is for {meant_width}×{meant_height} frames, and these are {video.width}×{video.height}",
+        )
+    if x + width > meant_width or y + height > meant_height:
+        raise InputError(
+            video.path,
+            f"the crop {x},{y},{width},{height} runs outside the {meant_width}×{meant_height} frame",
+        )
+    return int(x * sx), int(y * sy), max(int(width * sx), 1), max(int(height * sy), 1)

@@ -1,0 +1,93 @@
+"""Bringing frames to the analysis rate.
+
+No frame is ever duplicated or blended. A faster video is thinned, repeated frames are dropped,
+and each frame that remains says how many steps of the analysis clock have passed since the one
+before. The tracker spreads the motion between two frames over those steps, so a trajectory covers
+the same time in every video.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from kinetrace.video.decoding import Picture
+
+MIN_STEPS = 0.75
+"""Frames closer than this many steps are thinned out."""
+
+_MAX_HOLD_STEPS = 12
+"""A picture that is held longer shows a scene at rest, not a slow camera."""
+
+_BLOCK = 8
+_NOISE_LEVELS = 2
+_REPEAT_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A frame for the tracker.
+
+    Attributes
+    ----------
+    grey
+        8-bit pixels, of shape (height, width).
+    number
+        Its place in the source, from 0.
+    steps
+        Time since the frame before, in steps of a trajectory.
+    still
+        Nothing has moved since the frame before, so no flow need be computed.
+    """
+
+    grey: np.ndarray
+    number: int
+    steps: float = 1.0
+    still: bool = False
+
+
+def thin(pictures: Iterable[Picture], fps: float) -> Iterator[tuple[Picture, float]]:
+    """The pictures to keep, each with the steps since the last. Without a clock, a picture is a step."""
+    last = None
+    for picture in pictures:
+        steps = 1.0 if last is None or picture.seconds is None else (picture.seconds - last) * fps
+        if steps >= MIN_STEPS:
+            last = picture.seconds
+            # 29.97 for 30, or a clock in whole milliseconds, is no reason to interpolate.
+            yield picture, round(steps) if abs(steps - round(steps)) < 0.05 * min(steps, 2) else steps
+
+
+def drop_repeats(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Drop frames that only repeat the one before, and give their time to the next.
+
+    Re-encoding leaves a repeat slightly different, so it is known by a change that is within the
+    noise, or small beside the last real one. Frames are compared with the last one *kept*: slow
+    motion that is mistaken for a repeat adds up until it counts, and is not lost.
+    """
+    kept = previous = None
+    held = last_change = 0.0
+    for frame in frames:
+        if kept is None or previous is None:
+            kept = previous = frame
+            yield frame
+            continue
+        change = _change(kept.grey, frame.grey)
+        if change <= _NOISE_LEVELS or (change < _REPEAT_SHARE * last_change and held < _MAX_HOLD_STEPS):
+            held += frame.steps
+        else:
+            steps = held + frame.steps
+            if steps > _MAX_HOLD_STEPS + 1:
+                moving = frame.steps if frame.steps <= _MAX_HOLD_STEPS and held else 1.0
+                yield Frame(kept.grey, previous.number, steps - moving, still=True)
+                steps = moving
+            yield replace(frame, steps=steps)
+            kept, held, last_change = frame, 0.0, change
+        previous = frame
+    if held and kept is not None and previous is not None:
+        yield Frame(kept.grey, previous.number, held, still=True)
+
+
+def _change(a: np.ndarray, b: np.ndarray) -> float:
+    """The mean absolute difference in the block that differs most, in grey levels."""
+    return float(cv2.blur(cv2.absdiff(a, b), (_BLOCK, _BLOCK)).max())

@@ -1,0 +1,93 @@
+"""A file, a folder of frames or a stream of arrays, read as frames for the tracker."""
+
+from collections.abc import Iterable, Iterator, Sized
+from itertools import chain, islice
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+import av
+import numpy as np
+
+from kinetrace.errors import KinetraceError
+from kinetrace.video.decoding import Orientation, Picture, VideoInfo, count_frames, pictures, probe
+from kinetrace.video.framing import Framing, VideoSettings
+from kinetrace.video.pacing import Frame, drop_repeats, thin
+
+Source: TypeAlias = str | PathLike[str] | Iterable[np.ndarray]
+"""A path, or uint8 frames of shape (height, width) or RGB (height, width, 3)."""
+
+
+class Reader:
+    """Streams one video at the analysis size and rate.
+
+    Attributes
+    ----------
+    video
+        What is known of the source.
+    framing
+        How its pictures map to the analysed frames.
+    frames_read
+        Source frames decoded so far.
+    """
+
+    def __init__(self, source: Source, settings: VideoSettings) -> None:
+        self._source = source
+        self._arrays: Iterator[Picture] | None = None
+        if isinstance(source, str | PathLike):
+            self.video = probe(Path(source))
+        else:
+            self.video, self._arrays = _from_arrays(source)
+        self.framing = Framing(self.video, settings)
+        self.frames_read = 0
+        self._fps = settings.fps
+
+    def count(self) -> int | None:
+        """The source's length in frames, or None for an iterator."""
+        if self._arrays is None:
+            return count_frames(self.video)
+        return len(self._source) if isinstance(self._source, Sized) else None
+
+    def frames(self, *, start: int = 0, stop: int | None = None, threads: int = 1) -> Iterator[Frame]:
+        """The frames numbered from `start` up to, but not including, `stop`."""
+        chosen = islice(self._counted(self._arrays or pictures(self.video, threads=threads)), start, stop)
+        if self._fps is None:
+            return (Frame(self.framing.grey(p.image), p.number) for p in chosen)
+        return drop_repeats(Frame(self.framing.grey(p.image), p.number, s) for p, s in thin(chosen, self._fps))
+
+    def _counted(self, source: Iterable[Picture]) -> Iterator[Picture]:
+        for picture in source:
+            self.frames_read = picture.number + 1
+            yield picture
+
+
+def _from_arrays(arrays: Iterable[np.ndarray]) -> tuple[VideoInfo, Iterator[Picture]]:
+    wrapped = _wrap(arrays)
+    first = next(wrapped, None)
+    if first is None:
+        raise KinetraceError("no frames were given")
+    video = VideoInfo(
+        path=Path("<frames>"),
+        width=first.image.width,
+        height=first.image.height,
+        pixel_aspect=1.0,
+        orientation=Orientation(),
+        fps=None,
+        codec="rawvideo",
+    )
+    return video, chain([first], wrapped)
+
+
+def _wrap(arrays: Iterable[np.ndarray]) -> Iterator[Picture]:
+    first_shape = None
+    for number, array in enumerate(map(np.asarray, arrays)):
+        first_shape = first_shape or array.shape
+        if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,)) or not array.size:
+            raise KinetraceError(
+                f"frame {number} is {array.dtype} of shape {array.shape}; "
+                "frames must be uint8, of shape (height, width) or (height, width, 3)"
+            )
+        if array.shape != first_shape:
+            raise KinetraceError(f"frame {number} has shape {array.shape}, but the first had {first_shape}")
+        layout = "gray" if array.ndim == 2 else "rgb24"
+        yield Picture(number, None, av.VideoFrame.from_ndarray(np.ascontiguousarray(array), layout))
