@@ -1,0 +1,1 @@
+"""Dense trajectories: flow, camera motion, foreground, tracking and descriptors."""

@@ -1,0 +1,92 @@
+"""The motion between two frames, split into the camera's and the scene's own.
+
+Each public function here is a `CameraModel`: a replaceable part of the tracker.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from kinetrace.trajectories.flow import Farneback
+from kinetrace.trajectories.homography import fit_homography
+from kinetrace.trajectories.pyramid import Pyramid
+from kinetrace.video.pacing import Frame
+
+_MAX_POINTS = 400
+_WELL_TEXTURED = 0.005
+_TOLERANCE_PIXELS = 1.0
+
+
+@dataclass(frozen=True)
+class View:
+    """A frame with everything that is computed from it alone.
+
+    Attributes
+    ----------
+    images
+        The framed 8-bit pyramid.
+    expansions
+        What the flow needs of each level.
+    strengths
+        Corner strength at each grid point.
+    people
+        Boxes (n, 4) to leave out of the camera estimate: left, top, right and bottom.
+    """
+
+    frame: Frame
+    images: list[np.ndarray]
+    expansions: list[np.ndarray]
+    strengths: np.ndarray
+    people: np.ndarray
+
+
+@dataclass(frozen=True)
+class Motion:
+    """At each level, point p moves to ``cameras[level](p) + flow(p)``; `own` is free of camera motion."""
+
+    cameras: np.ndarray
+    flow: np.ndarray
+    own: np.ndarray
+
+    @classmethod
+    def of(cls, pyramid: Pyramid, flow: np.ndarray, own: np.ndarray) -> "Motion":
+        """Motion whose `flow` is complete in itself."""
+        return cls(np.tile(np.eye(3), (len(pyramid.sizes), 1, 1)), flow, own)
+
+
+CameraModel = Callable[[Pyramid, Farneback, View, View], Motion]
+
+
+def fixed_camera(pyramid: Pyramid, flow: Farneback, earlier: View, later: View) -> Motion:
+    """All motion is the scene's own."""
+    field = flow.between(pyramid, earlier.expansions, later.expansions)
+    return Motion.of(pyramid, field, field)
+
+
+def guided_camera(pyramid: Pyramid, flow: Farneback, earlier: View, later: View) -> Motion:
+    """Fit the camera to coarse flow, then solve only for the motion that it leaves over.
+
+    Subtracting the camera from finished flow would be wrong wherever texture is weak: flow fades
+    to zero there, and the difference would look like motion. Solved this way round, it is the
+    leftover that fades.
+    """
+    level = _coarse_level(pyramid)
+    coarse = flow.between(pyramid, earlier.expansions, later.expansions, finest=level)
+    factor = pyramid.factors[level]
+    points = np.argwhere(pyramid.grid_at(earlier.strengths, level) > _WELL_TEXTURED)[:, ::-1]
+    points = points * pyramid.stride + pyramid.stride // 2
+    for box in earlier.people:
+        points = points[((points * factor < box[:2]) | (points * factor > box[2:])).any(axis=1)]
+    if len(points) > _MAX_POINTS:
+        points = points[np.arange(_MAX_POINTS) * len(points) // _MAX_POINTS]
+    moves = pyramid.flow_at(coarse, level)[:, points[:, 1] + 1, points[:, 0] + 1].T
+    cameras = pyramid.at_levels(fit_homography(points, moves, _TOLERANCE_PIXELS / float(factor)), level)
+    own = flow.between(pyramid, earlier.expansions, later.expansions, cameras=cameras)
+    return Motion(cameras, own, own)
+
+
+def _coarse_level(pyramid: Pyramid) -> int:
+    """A level that is cheap, but has enough points and is within 3× of full resolution."""
+    large = sum(width * height > 16_000 for width, height in pyramid.sizes)
+    return min(large, 3, len(pyramid.sizes) - 1)

@@ -1,0 +1,144 @@
+"""Trajectories of one video, in the source's pixels and frames."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kinetrace.threads import job_count, single_threaded_libraries
+from kinetrace.trajectories.describing import Tracks
+from kinetrace.trajectories.settings import TrackerSettings
+from kinetrace.trajectories.tracker import track
+from kinetrace.video.framing import VideoSettings
+from kinetrace.video.reading import Reader, Source
+
+HEADER_FIELDS = (
+    "frame", "mean_x", "mean_y", "std_x", "std_y", "length", "scale", "x_position", "y_position", "t_position"
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Trajectories:
+    """Float32 arrays with one row for each trajectory. Shapes are those of the default settings.
+
+    Attributes
+    ----------
+    header
+        (n, 10): the `HEADER_FIELDS`.
+    shape, hog, hof, mbhx, mbhy
+        The descriptors, with 30, 96, 108, 96 and 96 columns.
+    points
+        (n, 16, 2): x and y at each step.
+    """
+
+    header: np.ndarray
+    shape: np.ndarray
+    hog: np.ndarray
+    hof: np.ndarray
+    mbhx: np.ndarray
+    mbhy: np.ndarray
+    points: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.header)
+
+    @property
+    def descriptors(self) -> np.ndarray:
+        """(n, 426): the five descriptors side by side."""
+        return np.hstack([self.shape, self.hog, self.hof, self.mbhx, self.mbhy])
+
+    @classmethod
+    def from_rows(
+        cls, header: np.ndarray, descriptors: np.ndarray, points: np.ndarray, tracker: TrackerSettings
+    ) -> Self:
+        return cls(header=header, points=points, **{name: descriptors[:, at] for name, at in tracker.columns.items()})
+
+    @classmethod
+    def empty(cls, tracker: TrackerSettings) -> Self:
+        shapes = [(0, len(HEADER_FIELDS)), (0, tracker.width), (0, tracker.length + 1, 2)]
+        header, descriptors, points = (np.empty(shape, np.float32) for shape in shapes)
+        return cls.from_rows(header, descriptors, points, tracker)
+
+    @classmethod
+    def join(cls, batches: Sequence[Self]) -> Self:
+        return cls(**{name: np.concatenate([vars(b)[name] for b in batches]) for name in vars(batches[0])})
+
+
+def stream_trajectories(
+    source: Source,
+    *,
+    tracker: TrackerSettings | None = None,
+    video: VideoSettings | None = None,
+    start_frame: int = 0,
+    stop_frame: int | None = None,
+    jobs: int | None = None,
+) -> Iterator[Trajectories]:
+    """Improved dense trajectories in batches, one for each frame in which some end.
+
+    Memory does not grow with the video, unless `source` is an iterator of frames: its length, which
+    the last header field needs, is known only at its end, so the batches wait until then.
+
+    Parameters
+    ----------
+    source
+        A video, a folder of numbered frames, or uint8 frames: grey, or RGB with channels last.
+    tracker
+        Settings of the trajectories.
+    video
+        Size, rate and crop at which to analyse. By default every frame is used as it is.
+    start_frame, stop_frame
+        Use only this range of frames, as a slice would.
+    jobs
+        Threads. The result does not depend on their number.
+    """
+    tracker, video, threads = tracker or TrackerSettings(), video or VideoSettings(), job_count(jobs)
+    reader = Reader(source, video)
+    with single_threaded_libraries():
+        frames = reader.frames(start=start_frame, stop=stop_frame, threads=threads)
+        found: Iterable[Tracks] = track(frames, tracker, threads=threads)
+        if (count := reader.count()) is None:
+            found, count = list(found), reader.frames_read
+        used = range(count)[start_frame:stop_frame]
+        frames_a_step = reader.video.fps / video.fps if reader.video.fps and video.fps else 1
+        for tracks in found:
+            middle = (tracks.last_frame - frames_a_step * tracker.length / 2 - start_frame) / max(len(used), 1)
+            yield _in_source(tracks, middle, reader, tracker)
+
+
+def extract_trajectories(
+    source: Source,
+    *,
+    tracker: TrackerSettings | None = None,
+    video: VideoSettings | None = None,
+    start_frame: int = 0,
+    stop_frame: int | None = None,
+    jobs: int | None = None,
+) -> Trajectories:
+    """All of a video's trajectories at once. The parameters are those of `stream_trajectories`.
+
+    Examples
+    --------
+    >>> scene = np.random.default_rng(0).integers(0, 256, (16, 32), np.uint8).repeat(4, 0).repeat(4, 1)
+    >>> frames = [scene[:, shift : shift + 96] for shift in range(20)]
+    >>> found = extract_trajectories(frames, tracker=TrackerSettings(camera="fixed"))
+    >>> found.hof.shape[1], round(np.median(found.header[:, 5]))
+    (108, 15)
+    """
+    batches = stream_trajectories(
+        source, tracker=tracker, video=video, start_frame=start_frame, stop_frame=stop_frame, jobs=jobs
+    )
+    return Trajectories.join([Trajectories.empty(tracker or TrackerSettings()), *batches])
+
+
+def _in_source(tracks: Tracks, t_position: float, reader: Reader, tracker: TrackerSettings) -> Trajectories:
+    points = reader.framing.to_source(tracks.points)
+    xy = np.ascontiguousarray(points.transpose(2, 1, 0), np.float64)  # NumPy is quickest along a long last axis
+    header = np.empty((len(points), len(HEADER_FIELDS)), np.float32)
+    header[:, 0] = tracks.last_frame
+    header[:, 1:3], header[:, 3:5] = xy.mean(axis=1).T, xy.std(axis=1).T
+    header[:, 5] = np.sqrt((np.diff(xy, axis=1) ** 2).sum(axis=0)).sum(axis=0)
+    header[:, 6] = tracks.scales * reader.framing.zoom[1]
+    header[:, 7:9], header[:, 9] = header[:, 1:3] / (reader.video.width, reader.video.height), t_position
+    header[:, 7:] = header[:, 7:].clip(0, 0.999)
+    return Trajectories.from_rows(header, tracks.descriptors, points, tracker)
