@@ -1,0 +1,123 @@
+"""The E-step of a diagonal Gaussian mixture, which fitting and Fisher vectors share.
+
+A log-density is linear in (x, x², 1), so one matrix product scores a block of rows against every
+Gaussian. Nearly all of a row's posteriors are negligible, so the weighted sums that follow are
+sparse, and cost far less than the second product that dense code would need.
+"""
+
+import numpy as np
+
+from kinetrace.simd import (
+    LANES,
+    any_less,
+    exp,
+    item,
+    kernel,
+    largest,
+    load,
+    maximum,
+    splat,
+    store,
+    total,
+    whole_lanes,
+)
+
+
+class Scorer:
+    """A mixture, laid out for scoring. It works on rows standardised by `centre` and `spread`.
+
+    Attributes
+    ----------
+    means, variances
+        The mixture's, in standardised units.
+    """
+
+    def __init__(
+        self,
+        weights: np.ndarray,
+        means: np.ndarray,
+        variances: np.ndarray,
+        centre: np.ndarray,
+        spread: np.ndarray,
+    ) -> None:
+        self._count, self._width = means.shape
+        self._centre, self._scale = centre.astype(np.float32), (1 / spread).astype(np.float32)
+        self.means, self.variances = (
+            (means - self._centre) * self._scale,
+            variances * self._scale.astype(float) ** 2,
+        )
+        constants = np.log(weights) - 0.5 * (np.log(2 * np.pi * variances) + self.means**2 / self.variances).sum(1)
+        terms = np.vstack([(self.means / self.variances).T, -0.5 / self.variances.T, constants])
+        self._terms = np.zeros((len(terms), whole_lanes(self._count)), np.float32)
+        self._terms[-1], self._terms[:, : self._count] = -1e30, terms
+
+    @classmethod
+    def of(cls, weights: np.ndarray, means: np.ndarray, variances: np.ndarray) -> "Scorer":
+        """Standardise by the mixture's own moments, which keeps single precision accurate."""
+        centre = weights @ means
+        return cls(weights, means, variances, centre, np.sqrt(weights @ (variances + (means - centre) ** 2)))
+
+    def moments(self, rows: np.ndarray) -> np.ndarray:
+        """(x, x², 1) of each float32 row, standardised, and padded to whole vectors."""
+        moments = np.empty((len(rows), whole_lanes(2 * self._width + 1)), np.float32)
+        _moments(np.ascontiguousarray(rows), self._centre, self._scale, moments)
+        return moments
+
+    def log_joint(self, moments: np.ndarray) -> np.ndarray:
+        """log(weight × density) for each row and Gaussian."""
+        return (moments[:, : len(self._terms)] @ self._terms)[:, : self._count]
+
+    def statistics(self, moments: np.ndarray, *, negligible: float) -> tuple[np.ndarray, float]:
+        """Each Gaussian's sum of posterior × (x, x², 1), and the rows' total log-likelihood.
+
+        Posteriors below `negligible` times a row's largest count as zero.
+        """
+        sums = np.zeros((self._terms.shape[1], moments.shape[1]), np.float32)
+        likelihood = _weighted_sums(moments[:, : len(self._terms)] @ self._terms, moments, np.log(negligible), sums)
+        return sums[: self._count, : len(self._terms)], likelihood
+
+
+@kernel
+def _moments(rows: np.ndarray, centre: np.ndarray, scale: np.ndarray, out: np.ndarray) -> None:
+    width = rows.shape[1]
+    for n in range(len(rows)):
+        store(out, (n, out.shape[1] - LANES), 0)
+        for d in range(width):
+            out[n, d] = (rows[n, d] - centre[d]) * scale[d]
+        for d in range(width):
+            out[n, np.uint64(width + d)] = out[n, d] * out[n, d]
+        out[n, 2 * width] = 1
+
+
+@kernel
+def _weighted_sums(scores: np.ndarray, moments: np.ndarray, cutoff: float, sums: np.ndarray) -> float:
+    groups, active = np.empty(scores.shape[1] // LANES + 1, np.int64), np.empty(scores.shape[1] + 1, np.int64)
+    odds = np.empty(scores.shape[1], np.float32)
+    likelihood, least = 0.0, np.float32(np.exp(cutoff))
+    for n in range(len(scores)):
+        tops = load(scores, (n, 0))
+        for k in range(LANES, scores.shape[1], LANES):
+            tops = maximum(tops, load(scores, (n, k)))
+        top = largest(tops)
+        # The Gaussians that matter are listed without branches, which could not be predicted.
+        group_count = count = 0
+        for k in range(0, scores.shape[1], LANES):
+            groups[np.uint64(group_count)] = k
+            group_count += any_less(top + cutoff, load(scores, (n, k)))
+        masses = splat(0)
+        for g in range(group_count):
+            k = item(groups, g)
+            relative = exp(load(scores, (n, k)) - top)
+            store(odds, k, relative)
+            masses += relative
+            for lane in range(LANES):
+                active[np.uint64(count)] = k + lane
+                count += item(odds, k + lane) > least
+        mass = max(total(masses), np.float32(1))
+        likelihood += top + np.log(mass)
+        for i in range(count):
+            k = item(active, i)
+            posterior = splat(item(odds, k) / mass)
+            for d in range(0, moments.shape[1], LANES):
+                store(sums, (k, d), load(sums, (k, d)) + posterior * load(moments, (n, d)))
+    return likelihood
