@@ -1,0 +1,63 @@
+"""Learn to recognise actions from a folder of video clips.
+
+`train` makes a `Model`, `load` reads one back, and `evaluate` says how good a method is.
+`extract_trajectories` gives improved dense trajectories, and `kinetrace.encoding` the encoders.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kinetrace.errors import InputError, KinetraceError
+
+if TYPE_CHECKING:
+    from kinetrace.analysis.evaluation import Evaluation, evaluate
+    from kinetrace.analysis.export import extract
+    from kinetrace.analysis.inspection import info
+    from kinetrace.methods.model import Model, Prediction, load
+    from kinetrace.methods.training import train
+    from kinetrace.trajectories.extraction import Trajectories, extract_trajectories, stream_trajectories
+    from kinetrace.trajectories.settings import TrackerSettings
+    from kinetrace.video.framing import VideoSettings
+
+__version__ = "0.1.0"
+
+# Names are imported on first use, so that the command line starts at once.
+_HOMES = {
+    "analysis.evaluation": ("Evaluation", "evaluate"),
+    "analysis.export": ("extract",),
+    "analysis.inspection": ("info",),
+    "methods.model": ("Model", "Prediction", "load"),
+    "methods.training": ("train",),
+    "trajectories.extraction": ("Trajectories", "extract_trajectories", "stream_trajectories"),
+    "trajectories.settings": ("TrackerSettings",),
+    "video.framing": ("VideoSettings",),
+}
+
+__all__ = [
+    "Evaluation",
+    "InputError",
+    "KinetraceError",
+    "Model",
+    "Prediction",
+    "TrackerSettings",
+    "Trajectories",
+    "VideoSettings",
+    "evaluate",
+    "extract",
+    "extract_trajectories",
+    "info",
+    "load",
+    "stream_trajectories",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"kinetrace.{module}"), name)
+    raise AttributeError(f"module 'kinetrace' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,1 @@
+"""Judging models and data: cross-validation, metrics and inspection."""

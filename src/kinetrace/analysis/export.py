@@ -1,0 +1,150 @@
+"""Features of many videos, written to a folder with one ``.npz`` for each."""
+
+import hashlib
+import os
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from kinetrace.checks import check_choice
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.features.analysis import Analysis
+from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.inputs import Input, expand
+from kinetrace.features.store import stream_features
+from kinetrace.features.workers import for_each_video
+from kinetrace.files import check_writable, replacing
+from kinetrace.methods.model import Model, load
+from kinetrace.methods.recipe import Config, Options, refuse_settings, split_options
+from kinetrace.runtime import PathLike, Runtime
+from kinetrace.threads import Threads, single_threaded_libraries
+from kinetrace.trajectories.extraction import stream_trajectories
+from kinetrace.trajectories.npz import write_npz
+
+_FEATURES = ("trajectories", "fisher", "bow")
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """A video, the file that was written for it, and how many trajectories it has."""
+
+    path: Path
+    output: Path
+    trajectories: int
+
+
+def extract(
+    paths: PathLike | Iterable[PathLike],
+    output: PathLike,
+    features: str = "trajectories",
+    *,
+    config: Config | None = None,
+    model: Model | PathLike | None = None,
+    **options: Unpack[Options],
+) -> list[Extracted | InputError]:
+    """Write each video's features as soon as they are known, and list the files and the failures.
+
+    Parameters
+    ----------
+    paths
+        Videos, and folders to search. A folder's layout is repeated under `output`.
+    features
+        "trajectories" gives the arrays of `Trajectories`. "fisher" and "bow" give one `vector` for a
+        video, under the codebook of `model`.
+    model
+        A model, whose analysis settings are then used.
+    config, **options
+        As in `train`. Without `size` and `fps`, every frame is analysed as it is.
+    """
+    return list(extract_each(paths, output, features, config=config, model=model, **options))
+
+
+def extract_each(
+    paths: PathLike | Iterable[PathLike],
+    output: PathLike,
+    features: str,
+    *,
+    config: Config | None,
+    model: Model | PathLike | None,
+    **options: Unpack[Options],
+) -> Iterator[Extracted | InputError]:
+    """`extract`, one video at a time."""
+    check_choice("features", features, _FEATURES)
+    recipe, run_options = split_options(None, config, options)
+    runtime = Runtime.of(**run_options)
+    if model is not None:
+        refuse_settings(config=config, **options)
+        model = model if isinstance(model, Model) else load(model)
+        recipe = model.recipe
+    if features != "trajectories" and (model is None or recipe.method != features):
+        raise KinetraceError(
+            f"{features} features need a codebook: give a model that was trained with method {features}"
+        )
+    inputs, errors = expand(paths)
+    yield from errors
+    check_writable(Path(output) / "features.npz")
+    jobs = _name_outputs(inputs, Path(output), features)
+    if model is None or features == "trajectories":
+        yield from for_each_video(partial(_write_trajectories, analysis=recipe.analysis), jobs, runtime, "Extracting")
+    else:
+        yield from _write_vectors(jobs, model, runtime)
+
+
+@dataclass(frozen=True)
+class _Job:
+    """`origin` is kept as the file's zip comment, so that a later run knows whose file it is."""
+
+    video: Path
+    output: Path
+    origin: bytes
+
+
+def _name_outputs(inputs: list[Input], folder: Path, features: str) -> list[_Job]:
+    """Name a file after its video, with a tag if another video has the name, in this run or an earlier one."""
+    jobs: dict[bytes, _Job] = {}
+    taken = set()
+    for video, name in inputs:
+        origin = hashlib.sha256(os.fsencode(f"{features} {video.resolve()}")).hexdigest()[:16].encode()
+        stem = name.name if video.is_dir() else name.stem
+        output = folder / name.parent / f"{stem}.npz"
+        if str(output).casefold() in taken or (output.exists() and _origin_of(output) != origin):
+            output = output.with_name(f"{stem}-{origin[:8].decode()}.npz")
+        taken.add(str(output).casefold())
+        jobs.setdefault(origin, _Job(video, output, origin))
+    return list(jobs.values())
+
+
+def _origin_of(output: Path) -> bytes | None:
+    try:
+        with zipfile.ZipFile(output) as archive:
+            return archive.comment
+    except (OSError, zipfile.BadZipFile):
+        return None
+
+
+def _write_trajectories(job: _Job, threads: int, *, analysis: Analysis) -> Extracted:
+    batches = stream_trajectories(job.video, tracker=analysis.tracker, video=analysis.video, jobs=threads)
+    return Extracted(job.video, job.output, write_npz(job.output, batches, analysis.tracker, comment=job.origin))
+
+
+def _write_vectors(jobs: list[_Job], model: Model, runtime: Runtime) -> Iterator[Extracted | InputError]:
+    def write(pair: tuple[_Job, ClipFeatures | InputError]) -> Extracted | InputError:
+        job, clip = pair
+        if isinstance(clip, InputError):
+            return clip
+        if clip.too_short:
+            return InputError(job.video, model.recipe.analysis.too_short)
+        with replacing(job.output) as file, zipfile.ZipFile(file, "w") as archive:
+            archive.comment = job.origin
+            with archive.open("vector.npy", "w") as member:
+                np.lib.format.write_array(member, model.method.encode(clip))
+        return Extracted(job.video, job.output, clip.count)
+
+    with single_threaded_libraries(), Threads(runtime.jobs) as pool:
+        clips = stream_features([job.video for job in jobs], model.recipe.analysis, runtime)
+        yield from pool.map(write, zip(jobs, clips, strict=True))

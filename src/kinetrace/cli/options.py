@@ -1,0 +1,71 @@
+"""The arguments and options that several commands share."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kinetrace.errors import KinetraceError
+
+_VIDEO, _RUN = "Analysis", "Running"
+
+Data = Annotated[Path, Argument(help="A folder with a subfolder for each class, or a CSV or TSV table.")]
+Videos = Annotated[list[Path], Argument(metavar="PATH...", help="Videos, and folders to search.")]
+Method = Annotated[str | None, Option(metavar="NAME", help="fisher (the default) or bow.")]
+Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings. Options override them.")]
+GroupBy = Annotated[
+    str | None,
+    Option(metavar="REGEX", help="Clips whose file names give the same match are never split between folds."),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+Size = Annotated[
+    int | None, Option(metavar="N", help="Shorter side at which video is analysed.", rich_help_panel=_VIDEO)
+]
+Fps = Annotated[float | None, Option(metavar="N", help="Rate at which video is analysed.", rich_help_panel=_VIDEO)]
+Crop = Annotated[
+    str | None, Option(metavar="X,Y,W,H", help="Analyse only this region, in pixels.", rich_help_panel=_VIDEO)
+]
+Camera = Annotated[
+    str | None,
+    Option(metavar="moving|fixed", help="moving (the default) removes camera motion.", rich_help_panel=_VIDEO),
+]
+Preset = Annotated[
+    str | None,
+    Option(
+        metavar="fast|original",
+        help="fast (the default), or the features of the 2013 programs.",
+        rich_help_panel=_VIDEO,
+    ),
+]
+
+Seed = Annotated[int | None, Option(metavar="N", help="Seeds every random choice (default 0).", rich_help_panel=_RUN)]
+Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use (default: all).", rich_help_panel=_RUN)]
+Cache = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Folder of cached features; also KINETRACE_CACHE.", rich_help_panel=_RUN),
+]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Show only results and problems.", rich_help_panel=_RUN)]
+
+
+def parse_crop(text: str | None) -> tuple[int, int, int, int] | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"\s*\d+([\s,;]+\d+){3}\s*", text):
+        raise KinetraceError(f"--crop takes X,Y,W,H in whole pixels, such as 100,50,640,480, not {text!r}")
+    x, y, width, height = map(int, re.findall(r"\d+", text))
+    return x, y, width, height
+
+
+def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
+    """Refuse, before any work, an output that cannot be written or that would destroy an input."""
+    from kinetrace.files import check_writable
+    from kinetrace.video.finding import VIDEO_SUFFIXES
+
+    is_input = any(path and os.path.realpath(path) == os.path.realpath(output) for path in inputs)
+    if output.is_file() and (is_input or output.suffix.lower() in VIDEO_SUFFIXES):
+        raise KinetraceError(f"{output}: is {'an input' if is_input else 'a video'}, and will not be overwritten")
+    check_writable(output)

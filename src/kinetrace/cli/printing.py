@@ -1,0 +1,135 @@
+"""Results as text, JSON and CSV."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.cells import cell_len
+
+from kinetrace.cli.terminal import printable
+from kinetrace.files import replacing
+
+if TYPE_CHECKING:
+    from kinetrace import Evaluation, Model, Prediction
+
+_MAX_MATRIX_CLASSES = 25
+
+
+def training_text(output: Path, model: "Model") -> str:
+    video = model.recipe.analysis.video
+    left_out = f" ({len(model.skipped)} left out)" if model.skipped else ""
+    return (
+        f"Wrote {printable(output)}: {model.recipe.method}, {len(model.classes)} classes, "
+        f"{len(model.fingerprints)} clips{left_out}, analysed at {video.size} px and {video.fps:g} fps"
+    )
+
+
+def prediction_text(prediction: "Prediction") -> str:
+    if prediction.reason:
+        verdict = f"no label: {prediction.reason}"
+    else:
+        verdict = ", ".join(f"{name} ({prediction.scores[name]:.2f})" for name in prediction.labels)
+    return f"{printable(prediction.path)}\t{printable(verdict or 'none of the classes')}"
+
+
+def prediction_json(prediction: "Prediction", model: "Model") -> str:
+    verdict = {"labels": prediction.labels} if model.multi_label else {"label": prediction.label}
+    unjudged = {"label": None, "reason": prediction.reason} if prediction.reason else {}
+    return json.dumps({"path": str(prediction.path), **verdict, "scores": prediction.scores, **unjudged})
+
+
+def write_predictions(path: Path, predictions: Iterable["Prediction"], model: "Model") -> None:
+    text = io.StringIO()
+    table = csv.writer(text)
+    table.writerow(
+        ["path", "labels" if model.multi_label else "label", "reason", *(f"score:{c}" for c in model.classes)]
+    )
+    for p in predictions:
+        words = [str(p.path), "; ".join(p.labels), p.reason or ""]
+        table.writerow([*map(_inert, words), *(f"{score:.6f}" for score in p.scores.values())])
+    with replacing(path) as file:
+        file.write(text.getvalue().encode(errors="backslashreplace"))
+
+
+def _inert(cell: str) -> str:
+    """Keep a spreadsheet from running a name as a formula."""
+    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+
+def evaluation_text(result: "Evaluation") -> str:
+    low, high = result.accuracy_interval
+    folds = f"{len(result.folds)} folds" if len(result.folds) > 1 else "one test set"
+    grouping = (
+        "grouped: no group was split between training and test"
+        if result.grouped
+        else "not grouped: if clips share a person or a recording, the figures may be too high (see --group-by)"
+    )
+    summary = [
+        ["Accuracy", f"{result.accuracy:.1%} (95% interval {low:.1%} to {high:.1%})"],
+        ["Majority baseline", _percent(result.majority_baseline)],
+        ["Mean class accuracy", _percent(result.mean_class_accuracy)],
+        ["Mean average precision", _percent(result.mean_average_precision)],
+        ["Tested", f"{result.method} on {result.clips} clips, in {folds}"],
+        ["Folds", grouping],
+    ]
+    per_class = [["Class", "Clips", "Precision", "Recall", "Average precision", "Not judged"]]
+    for name, c in result.per_class.items():
+        per_class.append(
+            [
+                name,
+                str(c.clips),
+                *map(_percent, (c.precision, c.recall, c.average_precision)),
+                str(c.unjudged),
+            ]
+        )
+    return "\n\n".join([_columns(summary, numbers=False), _columns(per_class), _confusion_text(result)])
+
+
+def _confusion_text(result: "Evaluation") -> str:
+    names = result.classes
+    if len(names) > _MAX_MATRIX_CLASSES:
+        pairs = [(n, i, j) for i, row in enumerate(result.confusion) for j, n in enumerate(row) if n and i != j]
+        worst = [[f"{names[i]} as {names[j]}", str(n)] for n, i, j in sorted(pairs, reverse=True)[:20]]
+        return _columns([["Commonest confusions (--json has the matrix)", "Clips"], *worst])
+    rows = [
+        [f"{i:>2} {name}", *map(str, row)] for i, (name, row) in enumerate(zip(names, result.confusion, strict=True), 1)
+    ]
+    return _columns([["True \\ predicted", *(str(i + 1) for i in range(len(names)))], *rows])
+
+
+def facts_text(facts: Mapping[str, Any]) -> str:
+    rows = []
+    for name, value in facts.items():
+        shown = len(value) if name == "unreadable" else value  # each of those is named as an error
+        lines = value if name == "problems" and value else [_plain(shown)]
+        rows += [["" if i else name.replace("_", " "), line] for i, line in enumerate(lines)]
+    return _columns(rows, numbers=False)
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "; ".join(f"{name}: {_plain(each)}" for name, each in value.items()) or "none"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(str, value)) or "none"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "none" if value is None else str(value)
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def _columns(rows: Sequence[Sequence[str]], *, numbers: bool = True) -> str:
+    """Align cells without ever wrapping or cutting one. With `numbers`, all but the first go right."""
+    rows = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(column: int, cell: str) -> str:
+        space = " " * (widths[column] - cell_len(cell))
+        return space + cell if numbers and column else cell + space
+
+    return "\n".join("  ".join(padded(i, cell) for i, cell in enumerate(row)).rstrip() for row in rows)

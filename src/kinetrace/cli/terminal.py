@@ -1,0 +1,92 @@
+"""Progress and messages, which go to standard error, and the exit status."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from kinetrace.errors import InputError
+
+_SECONDS_BETWEEN_LINES = 15
+
+
+def printable(text: object) -> str:
+    """Text in which a control character or stray byte, as a file name may hold, is shown as its escape."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+class Terminal(logging.Handler):
+    """Shows the library's log and its progress: as bars on a terminal, and otherwise as a few lines."""
+
+    def __init__(self, *, quiet: bool) -> None:
+        super().__init__()
+        self._quiet, self._done, self._failed = quiet, 0, 0
+        self._console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
+        self._bars = Progress(
+            TextColumn("{task.description}"),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeRemainingColumn(),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._interactive = self._console.is_interactive and not quiet
+        self._last_line = time.monotonic()
+
+    @contextmanager
+    def running(self) -> Iterator["Terminal"]:
+        """Take over the log; at the end, exit with 1 if some inputs failed and with 2 if all did."""
+        log = logging.getLogger("kinetrace")
+        log.addHandler(self)
+        try:
+            yield self
+        finally:
+            if self._interactive:
+                self._bars.stop()
+            log.removeHandler(self)
+        if self._failed:
+            raise typer.Exit(1 if self._done else 2)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno >= logging.ERROR:
+            self.fail(record.getMessage())
+        else:
+            self._console.print(f"note: {printable(record.getMessage())}", style="yellow")
+
+    def fail(self, error: InputError | str) -> None:
+        self._failed += 1
+        self._console.print(f"error: {printable(error)}", style="red")
+
+    def say(self, message: str) -> None:
+        if not self._quiet:
+            self._console.print(printable(message))
+
+    def result(self, text: str) -> None:
+        """Write a result to standard output, clear of the bars."""
+        self._done += 1
+        covered = self._bars.live.is_started and sys.stdout.isatty()
+        if covered:
+            self._bars.stop()
+        print(text, flush=True)
+        if covered:
+            self._bars.start()
+
+    def progress(self, items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
+        if self._interactive:
+            self._bars.start()
+        task, start = self._bars.add_task(description, total=total), time.monotonic()
+        for done, item in enumerate(items, 1):
+            yield item
+            self._bars.advance(task)
+            now = time.monotonic()
+            if not self._interactive and done < total and now - max(self._last_line, start) > _SECONDS_BETWEEN_LINES:
+                self.say(f"{description}: {done} of {total}, about {(now - start) * (total / done - 1):.0f} s left")
+                self._last_line = now
+        self._bars.remove_task(task)

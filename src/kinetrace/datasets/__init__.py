@@ -1,0 +1,1 @@
+"""Clips, labels, groups and folds."""

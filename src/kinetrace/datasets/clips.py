@@ -1,0 +1,80 @@
+"""Labelled clips."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A video with its labels, and with what the user said about splitting the data."""
+
+    path: Path
+    labels: tuple[str, ...]
+    group: str | None = None
+    fold: str | None = None
+    split: str | None = None
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Clips, and the folder or table that they came from."""
+
+    source: Path
+    clips: tuple[Clip, ...]
+
+    def __len__(self) -> int:
+        return len(self.clips)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [clip.path for clip in self.clips]
+
+    @property
+    def class_sizes(self) -> Counter[str]:
+        return Counter(label for clip in self.clips for label in clip.labels)
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(self.class_sizes)
+
+    @property
+    def multi_label(self) -> bool:
+        return any(len(clip.labels) > 1 for clip in self.clips)
+
+    @property
+    def grouped(self) -> bool:
+        return any(clip.group is not None for clip in self.clips)
+
+    def targets(self, classes: Sequence[str]) -> np.ndarray:
+        """Whether each clip has each class, of shape (clips, classes)."""
+        column = {name: i for i, name in enumerate(classes)}
+        targets = np.zeros((len(self), len(classes)), np.bool_)
+        for row, clip in enumerate(self.clips):
+            targets[row, [column[label] for label in clip.labels]] = True
+        return targets
+
+    def where(self, keep: Iterable[object]) -> Self:
+        return replace(self, clips=tuple(clip for clip, kept in zip(self.clips, keep, strict=True) if kept))
+
+    def without_split(self, split: str) -> Self:
+        return self.where(clip.split != split for clip in self.clips)
+
+
+def tidy(name: str) -> str:
+    """A name in one Unicode form, without stray spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def spellings(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the commonest of those that differ from it only in case or spaces."""
+    names = list(names)
+    usual: dict[str, str] = {}
+    for name, _ in Counter(map(tidy, names)).most_common():
+        usual.setdefault(name.casefold(), name)
+    return {name: usual[tidy(name).casefold()] for name in names}

@@ -1,0 +1,56 @@
+"""A data set from a folder of classes or from a table."""
+
+import logging
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from kinetrace.datasets.clips import Clip, Dataset, spellings
+from kinetrace.datasets.table import read_table
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.video.finding import VIDEO_SUFFIXES, find_videos, visible_entries
+
+_log = logging.getLogger("kinetrace")
+
+
+def read_dataset(source: Path, *, group_by: str | None = None) -> Dataset:
+    """List the labelled clips in a folder with one subfolder for each class, or in a table.
+
+    `group_by` is a regular expression. What it matches in a clip's file name, or what its capture
+    groups match, is the clip's group.
+    """
+    if source.suffix.lower() in VIDEO_SUFFIXES and source.is_file():
+        raise InputError(source, "is one video; a data set is a folder with a subfolder for each class, or a table")
+    clips = _read_folder(source) if source.is_dir() else read_table(source)
+    if not clips:
+        raise InputError(source, "holds no videos in class folders" if source.is_dir() else "lists no videos")
+    if group_by is not None:
+        clips = _group_by_name(clips, group_by)
+    return Dataset(source, tuple(clips))
+
+
+def _read_folder(root: Path) -> list[Clip]:
+    entries = visible_entries(root)
+    videos = {folder: list(find_videos(folder)) for folder in entries if folder.is_dir()}
+    usual = spellings(folder.name for folder in videos)
+    clips = [Clip(path, (usual[folder.name],)) for folder, paths in videos.items() for path in paths]
+    if clips:
+        for path in entries:
+            if path in videos and not videos[path]:
+                _log.warning("%s: holds no videos, so it is not a class", path)
+            elif path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
+                _log.warning("%s: lies in no class folder, so it is not used", path)
+    return clips
+
+
+def _group_by_name(clips: list[Clip], pattern: str) -> list[Clip]:
+    try:
+        expression = re.compile(pattern)
+    except re.error as error:
+        raise KinetraceError(f"the grouping pattern {pattern!r} is not a regular expression: {error}") from None
+    grouped = []
+    for clip in clips:
+        if not (match := expression.search(clip.path.name)):
+            raise InputError(clip.path, f"its name does not match the grouping pattern {pattern!r}")
+        grouped.append(replace(clip, group="/".join(filter(None, match.groups())) or match[0]))
+    return grouped

@@ -1,0 +1,1 @@
+"""Running the extractor over many clips: analysis settings, the cache, and worker processes."""

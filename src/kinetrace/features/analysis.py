@@ -1,0 +1,55 @@
+"""The settings that decide a clip's features, and their choice from training videos."""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from kinetrace.trajectories.settings import TrackerSettings
+from kinetrace.video.decoding import VideoInfo
+from kinetrace.video.framing import VideoSettings
+
+# The tracker's patch and limits, in pixels and frames, were made for video of about this kind.
+_SIZES = (120, 160, 200, 240)
+_MAX_FPS = 30
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """Everything between a video and its trajectories."""
+
+    video: VideoSettings = field(default_factory=VideoSettings)
+    tracker: TrackerSettings = field(default_factory=TrackerSettings)
+
+    @property
+    def too_short(self) -> str:
+        """What to tell the user about a clip in which no trajectory fits."""
+        frames, fps = self.tracker.length + 1, self.video.fps
+        if fps is None:
+            return f"too short: a trajectory needs {frames} frames"
+        return f"too short: a trajectory needs {frames / fps:.2f} s ({frames} frames at {fps:g} fps)"
+
+    def settled_by(self, videos: Sequence[VideoInfo]) -> Self:
+        """Fill in the size, rate and crop frame that the user left open, from the typical video.
+
+        The choices are coarse, so that the folds of a data set nearly always share their features.
+        """
+        video = self.video
+        if video.crop and video.crop_frame is None:
+            video = replace(video, crop_frame=Counter((v.width, v.height) for v in videos).most_common(1)[0][0])
+        if video.size is None:
+            side = min(video.crop[2:]) if video.crop else statistics.median(min(v.width, v.height) for v in videos)
+            video = replace(video, size=min(_SIZES, key=lambda size: abs(size - side)))
+        if video.fps is None:
+            video = replace(video, fps=_analysis_rate([v.fps for v in videos if v.fps]))
+        return replace(self, video=video)
+
+
+def _analysis_rate(rates: list[float]) -> float:
+    """The median rate, divided by a whole number if it is high: 50 becomes 25, and 60 becomes 30."""
+    rate = statistics.median_low(rates) if rates else _MAX_FPS
+    if rate < 1:
+        return max(round(rate, 2), 0.01)
+    return float(round(rate / math.ceil(rate / (1.05 * _MAX_FPS))))

@@ -1,0 +1,153 @@
+"""One clip's quantised descriptors, whether computed now or read from the cache."""
+
+import hashlib
+import json
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from kinetrace.errors import InputError
+from kinetrace.features.analysis import Analysis
+from kinetrace.features.cache import Cache
+from kinetrace.features.quantising import quantise, restore
+from kinetrace.trajectories.settings import VERSION, TrackerSettings
+from kinetrace.trajectories.tracker import track
+from kinetrace.video.finding import frame_files
+from kinetrace.video.pacing import Frame
+from kinetrace.video.reading import Reader, Source
+
+_BATCH_ROWS = 4096
+_FOOTER = struct.Struct("<d16s")  # follows the codes in a cache entry: steps and fingerprint
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClipFeatures:
+    """A handle on a clip's descriptors, small enough to hold for every clip of a data set.
+
+    Attributes
+    ----------
+    count
+        Number of trajectories.
+    steps
+        The clip's length, in steps of a trajectory.
+    fingerprint
+        A digest of the analysed frames: equal for two files that hold the same pictures.
+    """
+
+    count: int
+    steps: float
+    fingerprint: str
+    tracker: TrackerSettings
+    codes: Callable[[], Iterable[np.ndarray]]
+
+    @property
+    def too_short(self) -> bool:
+        """No trajectory could fit, whatever the clip showed."""
+        return not self.count and self.steps < self.tracker.length - 1e-6
+
+    def batches(self) -> Iterator[np.ndarray]:
+        """The descriptors, a few thousand rows at a time."""
+        return (restore(codes, self.tracker) for codes in self.codes())
+
+    def rows(self, chosen: np.ndarray) -> np.ndarray:
+        """The descriptors with the given sorted indices."""
+        picked, start = [np.empty((0, self.tracker.width), np.uint8)], 0
+        for codes in self.codes() if len(chosen) else ():
+            picked.append(codes[chosen[(start <= chosen) & (chosen < start + len(codes))] - start])
+            start += len(codes)
+        return restore(np.concatenate(picked), self.tracker)
+
+
+class _Extraction:
+    """One pass over a video. Iterating gives its codes; after that the attributes are complete."""
+
+    def __init__(self, source: Source, analysis: Analysis, threads: int) -> None:
+        self._source, self._analysis, self._threads = source, analysis, threads
+        self.count, self.steps, self.digest = 0, -1.0, hashlib.sha256()
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        tracker = self._analysis.tracker
+        frames = Reader(self._source, self._analysis.video).frames(threads=self._threads)
+        for tracks in track(map(self._note, frames), tracker, threads=self._threads):
+            self.count += len(tracks.descriptors)
+            yield quantise(tracks.descriptors, tracker)
+
+    def _note(self, frame: Frame) -> Frame:
+        self.steps += frame.steps
+        self.digest.update(frame.grey.data)
+        return frame
+
+    def entry(self) -> Iterator[bytes]:
+        yield from (codes.tobytes() for codes in self)
+        yield _FOOTER.pack(self.steps, self.digest.digest())
+
+
+def features_of_file(path: Path, threads: int, *, analysis: Analysis, cache: Cache) -> ClipFeatures:
+    """Find a video's descriptors in the cache, or compute them and put them there."""
+    key = _key(path, analysis)
+    with cache.read(key) as entry:
+        if entry:
+            file, length = entry
+            file.seek(length - _FOOTER.size)
+            count, footer = (length - _FOOTER.size) // analysis.tracker.width, file.read(_FOOTER.size)
+            steps, fingerprint = _FOOTER.unpack(footer)
+    if not entry:
+        extraction = _Extraction(path, analysis, threads)
+        cache.write(key, extraction.entry())
+        count, steps, fingerprint = extraction.count, extraction.steps, extraction.digest.digest()[:16]
+    codes = partial(_stored_codes, path, analysis, cache, key)
+    return ClipFeatures(count=count, steps=steps, fingerprint=fingerprint.hex(), tracker=analysis.tracker, codes=codes)
+
+
+def features_of_frames(frames: Iterable[np.ndarray], threads: int, *, analysis: Analysis) -> ClipFeatures:
+    """The descriptors of frames that exist only in memory."""
+    extraction = _Extraction(frames, analysis, threads)
+    batches = list(_in_batches(extraction))
+    return ClipFeatures(
+        count=extraction.count,
+        steps=extraction.steps,
+        fingerprint=extraction.digest.digest()[:16].hex(),
+        tracker=analysis.tracker,
+        codes=lambda: batches,
+    )
+
+
+def _stored_codes(path: Path, analysis: Analysis, cache: Cache, key: str) -> Iterator[np.ndarray]:
+    width = analysis.tracker.width
+    with cache.read(key) as entry:
+        if entry is None:  # evicted or deleted since
+            yield from _in_batches(_Extraction(path, analysis, threads=1))
+            return
+        file, length = entry
+        count = (length - _FOOTER.size) // width
+        for start in range(0, count, _BATCH_ROWS):
+            yield np.frombuffer(file.read(min(count - start, _BATCH_ROWS) * width), np.uint8).reshape(-1, width)
+
+
+def _in_batches(pieces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Cut rows as the cache does, so that sums over them round the same way."""
+    waiting: list[np.ndarray] = []
+    for piece in pieces:
+        waiting.append(piece)
+        while sum(map(len, waiting)) >= _BATCH_ROWS:
+            rows = np.concatenate(waiting)
+            waiting = [rows[_BATCH_ROWS:]]
+            yield rows[:_BATCH_ROWS]
+    if sum(map(len, waiting)):
+        yield np.concatenate(waiting)
+
+
+def _key(path: Path, analysis: Analysis) -> str:
+    digest = hashlib.sha256(json.dumps([VERSION, asdict(analysis)], default=float).encode())
+    try:
+        for part in frame_files(path) if path.is_dir() else [path]:
+            if part.is_file():  # anything else is refused, with its cause, when it is opened as a video
+                with part.open("rb") as file:
+                    digest.update(hashlib.file_digest(file, "sha256").digest())
+    except OSError as error:
+        raise InputError(path, f"cannot be read ({error.strerror})") from None
+    return digest.hexdigest()[:40]

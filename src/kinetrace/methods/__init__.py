@@ -1,0 +1,1 @@
+"""The recognisers, their training, and the model file."""

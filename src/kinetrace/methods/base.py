@@ -1,0 +1,60 @@
+"""The interface of a recogniser."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.runtime import Runtime
+from kinetrace.trajectories.settings import TrackerSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSet:
+    """What a method may learn from.
+
+    Attributes
+    ----------
+    targets
+        Whether each clip has each class, of shape (clips, classes).
+    held_out
+        Masks of clips to hold out in turn, for anything that must be judged on unseen clips.
+    """
+
+    clips: Sequence[ClipFeatures]
+    targets: np.ndarray
+    held_out: Sequence[np.ndarray]
+    seed: int
+
+
+class Method(ABC):
+    """A way from a clip to a decision value for each class. Probabilities are the model's business."""
+
+    Settings: ClassVar[type]
+    """A frozen dataclass whose fields all have defaults."""
+
+    def __init__(self, settings: Any, tracker: TrackerSettings) -> None:
+        self.settings, self.tracker = settings, tracker
+
+    @abstractmethod
+    def fit(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
+        """Learn, and return each clip's decision values from when it was held out (NaN if it never was)."""
+
+    @abstractmethod
+    def encode(self, clip: ClipFeatures) -> np.ndarray:
+        """The vector that stands for a clip."""
+
+    @abstractmethod
+    def decide(self, vector: np.ndarray) -> np.ndarray:
+        """A decision value for each class: positive for, negative against."""
+
+    @abstractmethod
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Everything that was learned."""
+
+    @abstractmethod
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
+        """Take on the state that `arrays` gave, in place of fitting."""

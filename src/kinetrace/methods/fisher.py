@@ -1,0 +1,91 @@
+"""Method `fisher`: Fisher vectors of trajectory descriptors under linear SVMs (Wang and Schmid, 2013)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kinetrace.checks import check_choice, check_flag, check_range
+from kinetrace.encoding import FisherVector, L2Normalizer, PowerNormalizer
+from kinetrace.encoding.normalisation import Power
+from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.methods.base import TrainingSet
+from kinetrace.methods.codebook import CodebookMethod, CodebookSettings
+from kinetrace.methods.svm import fit_machines, held_out_decisions, linear_gram
+from kinetrace.runtime import Runtime
+
+_MIN_ROWS_PER_GAUSSIAN = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class FisherSettings(CodebookSettings):
+    """
+    Attributes
+    ----------
+    gaussians
+        Size of each mixture. It shrinks if there are fewer than 100 trajectories for each.
+    keep
+        The share of each descriptor's dimensions that PCA keeps.
+    joint
+        One mixture for all descriptors together, in place of one for each.
+    power, power_strength
+        The power normalisation, as in `PowerNormalizer`.
+    """
+
+    gaussians: int = 256
+    keep: float = 0.5
+    joint: bool = False
+    power: Power = "gamma"
+    power_strength: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_range("gaussians", self.gaussians, 1, 4096)
+        check_range("keep", self.keep, 0.01, 1.0)
+        check_flag("joint", self.joint)
+        check_choice("power", self.power, Power)
+        if self.power_strength is not None:
+            check_range("power_strength", self.power_strength, 0.001, 1.0 if self.power == "gamma" else 1e6)
+
+
+class Fisher(CodebookMethod):
+    Settings = FisherSettings
+    settings: FisherSettings
+
+    def _new_encoder(self, rows: int, seed: int, jobs: int) -> FisherVector:
+        settings = self.settings
+        gaussians = min(settings.gaussians, max(rows // _MIN_ROWS_PER_GAUSSIAN, 1))
+        return FisherVector(
+            gaussians,
+            sizes=self._sizes,
+            keep=settings.keep,
+            joint=settings.joint,
+            random_state=seed,
+            n_jobs=jobs,
+        )
+
+    def fit(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
+        vectors = self._fit_and_encode(data, runtime)
+        gram = linear_gram(vectors, runtime.jobs)
+        machines = fit_machines(gram, data.targets, self.settings.c, runtime.jobs)
+        self.weights, self.intercepts = (
+            machines.coefficients.astype(np.float32) @ vectors,
+            machines.intercepts,
+        )
+        return held_out_decisions(gram, data.targets, data.held_out, self.settings.c, runtime.jobs)
+
+    def encode(self, clip: ClipFeatures) -> np.ndarray:
+        power = PowerNormalizer(self.settings.power, strength=self.settings.power_strength)
+        return L2Normalizer(sizes=self.encoder.part_sizes_).transform(power.transform(super().encode(clip)[None]))[0]
+
+    def decide(self, vector: np.ndarray) -> np.ndarray:
+        return self.weights @ vector + self.intercepts
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.encoder.arrays() | {"svm.weights": self.weights, "svm.intercepts": self.intercepts}
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
+        self.encoder = self._new_encoder(self.settings.sample_size, seed=0, jobs=1).restore(arrays)
+        self.weights, self.intercepts = arrays["svm.weights"], arrays["svm.intercepts"]
+        return self

@@ -1,0 +1,152 @@
+"""A trained model, and what it says about videos."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+import numpy as np
+
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.features.clip_features import ClipFeatures, features_of_frames
+from kinetrace.features.inputs import expand
+from kinetrace.features.store import stream_features
+from kinetrace.methods.base import Method
+from kinetrace.methods.calibration import Calibration
+from kinetrace.methods.model_file import read_model_file, write_model_file
+from kinetrace.methods.recipe import Recipe
+from kinetrace.runtime import PathLike, RunOptions, Runtime
+from kinetrace.threads import Threads, single_threaded_libraries
+from kinetrace.video.reading import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """What a model says about one clip.
+
+    Attributes
+    ----------
+    label
+        The most probable class, or None if the clip cannot be judged.
+    labels
+        From a multi-label model, the classes that are more likely than not. Otherwise just `label`.
+    scores
+        The probability of each class. Empty if the clip cannot be judged.
+    reason
+        Why it cannot be.
+    """
+
+    path: Path | None
+    label: str | None = None
+    labels: tuple[str, ...] = ()
+    scores: dict[str, float] = field(default_factory=dict)
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Model:
+    """A recogniser. Get one from `kinetrace.train` or `kinetrace.load`.
+
+    Attributes
+    ----------
+    recipe
+        Every setting, with the analysis size and rate filled in.
+    classes
+        The class names, sorted.
+    still_classes
+        The classes whose training clips showed what no motion means.
+    fingerprints
+        Digests of the training clips' frames, by which a test can avoid them.
+    skipped
+        The videos that training could not use. They are not saved.
+    """
+
+    recipe: Recipe
+    classes: tuple[str, ...]
+    still_classes: tuple[str, ...]
+    fingerprints: tuple[str, ...] = field(repr=False)
+    method: Method = field(repr=False)
+    calibration: Calibration = field(repr=False)
+    skipped: tuple[InputError, ...] = ()
+
+    @property
+    def multi_label(self) -> bool:
+        return self.calibration.multi_label
+
+    def predict(self, video: Source, **options: Unpack[RunOptions]) -> Prediction:
+        """Judge one video, folder of frames, or iterable of uint8 frames at the model's rate."""
+        runtime = Runtime.of(**options)
+        with single_threaded_libraries():
+            if not isinstance(video, str | os.PathLike):
+                return self.judge(features_of_frames(video, runtime.jobs, analysis=self.recipe.analysis))
+            (features,) = stream_features([Path(video)], self.recipe.analysis, runtime)
+            if isinstance(features, InputError):
+                raise features
+            return self.judge(features, Path(video))
+
+    def predict_many(
+        self, paths: Iterable[PathLike], **options: Unpack[RunOptions]
+    ) -> Iterator[Prediction | InputError]:
+        """Judge many videos, searching folders. A video that cannot be read gives its error in its place."""
+        runtime = Runtime.of(**options)
+        found, errors = expand(paths)
+        videos = [video.path for video in found]
+        yield from errors
+
+        def judge(pair: tuple[Path, ClipFeatures | InputError]) -> Prediction | InputError:
+            path, features = pair
+            return features if isinstance(features, InputError) else self.judge(features, path)
+
+        with single_threaded_libraries(), Threads(runtime.jobs) as pool:
+            yield from pool.map(judge, zip(videos, stream_features(videos, self.recipe.analysis, runtime), strict=True))
+
+    def judge(self, clip: ClipFeatures, path: Path | None = None) -> Prediction:
+        """Judge a clip whose features were made with this model's analysis."""
+        if clip.too_short:
+            return Prediction(path=path, reason=self.recipe.analysis.too_short)
+        if not clip.count and not self.still_classes:
+            return Prediction(path=path, reason="no motion was found, and the model knows no still class")
+        probabilities = self.calibration.probabilities(self.method.decide(self.method.encode(clip)))
+        scores = dict(zip(self.classes, probabilities.tolist(), strict=True))
+        best = self.classes[probabilities.argmax()]
+        labels = tuple(name for name in self.classes if scores[name] > 0.5) if self.multi_label else (best,)
+        return Prediction(path=path, label=best, labels=labels, scores=scores)
+
+    def save(self, path: PathLike) -> None:
+        """Write one safetensors file. An existing file is replaced only once the new one is whole."""
+        facts = {
+            "recipe": self.recipe.table(),
+            "classes": self.classes,
+            "still_classes": self.still_classes,
+            "multi_label": self.multi_label,
+        }
+        arrays = self.method.arrays() | {
+            "calibration.slopes": self.calibration.slopes,
+            "calibration.offsets": self.calibration.offsets,
+            "fingerprints": np.array([list(bytes.fromhex(digest)) for digest in self.fingerprints], np.uint8),
+        }
+        write_model_file(Path(path), facts, arrays)
+
+    @classmethod
+    def _from_file(cls, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
+        recipe = Recipe.from_table(facts["recipe"])
+        return cls(
+            recipe=recipe,
+            classes=tuple(facts["classes"]),
+            still_classes=tuple(facts["still_classes"]),
+            fingerprints=tuple(row.tobytes().hex() for row in arrays["fingerprints"]),
+            method=recipe.new_method().restore(arrays),
+            calibration=Calibration(arrays["calibration.slopes"], arrays["calibration.offsets"], facts["multi_label"]),
+        )
+
+
+def load(path: PathLike) -> Model:
+    """Read a model that `Model.save` or ``kinetrace train`` wrote. The file holds no code."""
+    facts, arrays = read_model_file(Path(path))
+    try:
+        return Model._from_file(facts, arrays)
+    except KinetraceError as error:
+        raise InputError(path, f"needs a newer kinetrace: {error}") from None
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(path, f"the model is incomplete ({error})") from None

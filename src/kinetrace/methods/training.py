@@ -1,0 +1,148 @@
+"""From a data set to a model."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from kinetrace.datasets.clips import Dataset
+from kinetrace.datasets.folds import DEFAULT_FOLDS, link, stratified_folds
+from kinetrace.datasets.reading import read_dataset
+from kinetrace.errors import InputError
+from kinetrace.features.analysis import Analysis
+from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.store import FeatureStore
+from kinetrace.methods.base import TrainingSet
+from kinetrace.methods.calibration import Calibration
+from kinetrace.methods.model import Model
+from kinetrace.methods.recipe import Config, Options, Recipe, split_options
+from kinetrace.runtime import PathLike, Runtime
+from kinetrace.threads import single_threaded_libraries
+
+FEW_TRAJECTORIES = 20
+"""A clip with fewer is as good as still. A person who moves gives hundreds a second."""
+
+_log = logging.getLogger("kinetrace")
+
+
+def train(
+    data: PathLike,
+    method: str | None = None,
+    *,
+    config: Config | None = None,
+    group_by: str | None = None,
+    **options: Unpack[Options],
+) -> Model:
+    """Learn to tell the classes of a data set apart.
+
+    A video that cannot be used is logged, left out, and listed in the model's `skipped`.
+
+    Parameters
+    ----------
+    data
+        A folder with one subfolder for each class, or a table. Rows whose split is "test" are not used.
+    method
+        "fisher" (the default) or "bow".
+    config
+        A TOML file of settings, or the same as a dict.
+    group_by
+        A regular expression that finds a clip's group in its file name.
+    **options
+        `size`, `fps`, `crop`, `camera`, `preset` and `seed`, which override the config; and `jobs`,
+        `cache`, `cache_limit_gb` and `progress`, which change no result.
+    """
+    recipe, run_options = split_options(method, config, options)
+    store = FeatureStore(Runtime.of(**run_options))
+    dataset = read_dataset(Path(data), group_by=group_by).without_split("test")
+    check_classes(dataset, at_least=2, purpose="training, which holds some out to calibrate its scores,")
+    with single_threaded_libraries():
+        analysis = choose_analysis(dataset, recipe, store)
+        features = store.features(dataset.paths, analysis)
+        for path, clip in features.items():
+            if clip.too_short:
+                store.fail(path, InputError(path, analysis.too_short))
+        report_quiet_classes(dataset, features)
+        model = fit(dataset, recipe, store, multi_label=dataset.multi_label)
+    return replace(model, skipped=tuple(store.failures.values()))
+
+
+def check_classes(data: Dataset, *, at_least: int, purpose: str) -> None:
+    """Refuse a data set with a single class, or with a class that is too small."""
+    sizes = data.class_sizes
+    if len(sizes) < 2:
+        found = f"only one class, {data.classes[0]!r}" if sizes else "no clips to train on"
+        raise InputError(data.source, f"has {found}; at least two classes are needed")
+    name, size = sizes.most_common()[-1]
+    if size < at_least:
+        clips = "1 clip" if size == 1 else f"{size} clips"
+        raise InputError(data.source, f"class {name!r} has only {clips}, and {purpose} needs at least {at_least}")
+
+
+def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analysis:
+    videos = store.videos(data.paths)
+    if not videos:
+        raise InputError(data.source, "none of its videos can be used")
+    return recipe.analysis.settled_by(videos)
+
+
+def report_quiet_classes(data: Dataset, features: dict[Path, ClipFeatures]) -> None:
+    counts: dict[str, list[int]] = {name: [] for name in data.classes}
+    for clip in data.clips:
+        if clip.path in features and not features[clip.path].too_short:
+            for label in clip.labels:
+                counts[label].append(features[clip.path].count)
+    for name, found in counts.items():
+        if found and np.median(found) < FEW_TRAJECTORIES:
+            _log.warning(
+                "class %r has almost no trajectories (a median of %.0f a clip), so it is learned as stillness. "
+                "If its subject is small or slow, try --crop, a larger --size, a lower --fps or --camera fixed.",
+                name,
+                np.median(found),
+            )
+
+
+def fit(data: Dataset, recipe: Recipe, store: FeatureStore, *, multi_label: bool) -> Model:
+    """Train on the usable clips of `data`. Every choice, down to size and rate, is made from them alone."""
+    recipe = replace(recipe, analysis=choose_analysis(data, recipe, store))
+    features, classes = store.features(data.paths, recipe.analysis), data.classes
+    data = data.where(path in features and not features[path].too_short for path in data.paths)
+    if lost := sorted(set(classes) - set(data.classes)):
+        raise InputError(data.source, f"class {lost[0]!r} has no usable clip to train on")
+    clips, targets = [features[path] for path in data.paths], data.targets(classes)
+    if not any(clip.count for clip in clips):
+        raise InputError(data.source, "no motion was found in any training clip; try --crop, --size or --camera fixed")
+
+    method = recipe.new_method()
+    held_out = _calibration_folds(data, clips, targets, recipe.seed)
+    decisions = method.fit(
+        TrainingSet(clips=clips, targets=targets, held_out=held_out, seed=recipe.seed), store.runtime
+    )
+    return Model(
+        recipe=recipe,
+        classes=tuple(classes),
+        still_classes=tuple(np.array(classes)[_still_classes(clips, targets)].tolist()),
+        fingerprints=tuple(clip.fingerprint for clip in clips),
+        method=method,
+        calibration=Calibration.fit(decisions, targets, multi_label=multi_label),
+    )
+
+
+def _calibration_folds(
+    data: Dataset, clips: Sequence[ClipFeatures], targets: np.ndarray, seed: int
+) -> list[np.ndarray]:
+    """Folds of whole groups; or of single clips, if most classes lie within one group."""
+    copies = [clip.fingerprint for clip in clips]
+    groups = link([clip.group for clip in data.clips], copies)
+    if np.median([len(set(groups[members])) for members in targets.T]) < 2:
+        groups = link(copies)
+    return [fold.test for fold in stratified_folds(targets, groups, DEFAULT_FOLDS, seed)]
+
+
+def _still_classes(clips: Sequence[ClipFeatures], targets: np.ndarray) -> np.ndarray:
+    """Classes that are mostly still, or that own most of the still clips when there are several."""
+    still = targets[[clip.count < FEW_TRAJECTORIES for clip in clips]]
+    counts = still.sum(axis=0)
+    return (2 * counts >= targets.sum(axis=0)) | ((counts >= 3) & (counts > 2 / 3 * len(still)))
