@@ -228,7 +228,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, count: int
     """Pointer to `count` elements along the last axis of ``array[index]``."""
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, values[0])
-    if isinstance(index_type, types.Tuple | types.UniTuple):
+    if not isinstance(index_type, types.Integer):
         given = list(zip(cgutils.unpack_tuple(builder, values[1]), index_type, strict=True))
     else:
         given = [(values[1], index_type)]

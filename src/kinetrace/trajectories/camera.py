@@ -10,11 +10,11 @@ import numpy as np
 
 from kinetrace.trajectories.flow import Farneback
 from kinetrace.trajectories.homography import fit_homography
+from kinetrace.trajectories.matching import match_points, spread_points
 from kinetrace.trajectories.pyramid import Pyramid
 from kinetrace.video.pacing import Frame
 
-_MAX_POINTS = 400
-_WELL_TEXTURED = 0.005
+_MATCHING_LEVEL = 1
 _TOLERANCE_PIXELS = 1.0
 
 
@@ -65,28 +65,18 @@ def fixed_camera(pyramid: Pyramid, flow: Farneback, earlier: View, later: View) 
 
 
 def guided_camera(pyramid: Pyramid, flow: Farneback, earlier: View, later: View) -> Motion:
-    """Fit the camera to coarse flow, then solve only for the motion that it leaves over.
+    """Fit the camera to a few points, then solve the flow only for the motion that it leaves over.
 
     Subtracting the camera from finished flow would be wrong wherever texture is weak: flow fades
     to zero there, and the difference would look like motion. Solved this way round, it is the
     leftover that fades.
     """
-    level = _coarse_level(pyramid)
-    coarse = flow.between(pyramid, earlier.expansions, later.expansions, finest=level)
-    factor = pyramid.factors[level]
-    points = np.argwhere(pyramid.grid_at(earlier.strengths, level) > _WELL_TEXTURED)[:, ::-1]
-    points = points * pyramid.stride + pyramid.stride // 2
+    level = min(_MATCHING_LEVEL, len(pyramid.sizes) - 1)
+    factor = float(pyramid.factors[level])
+    points = spread_points(pyramid, earlier.strengths, level)
     for box in earlier.people:
         points = points[((points * factor < box[:2]) | (points * factor > box[2:])).any(axis=1)]
-    if len(points) > _MAX_POINTS:
-        points = points[np.arange(_MAX_POINTS) * len(points) // _MAX_POINTS]
-    moves = pyramid.flow_at(coarse, level)[:, points[:, 1] + 1, points[:, 0] + 1].T
-    cameras = pyramid.at_levels(fit_homography(points, moves, _TOLERANCE_PIXELS / float(factor)), level)
+    moves = match_points(pyramid, earlier.images, later.images, points, level)
+    cameras = pyramid.at_levels(fit_homography(points, moves, _TOLERANCE_PIXELS / factor), level)
     own = flow.between(pyramid, earlier.expansions, later.expansions, cameras=cameras)
     return Motion(cameras, own, own)
-
-
-def _coarse_level(pyramid: Pyramid) -> int:
-    """A level that is cheap, but has enough points and is within 3× of full resolution."""
-    large = sum(width * height > 16_000 for width, height in pyramid.sizes)
-    return min(large, 3, len(pyramid.sizes) - 1)

@@ -9,7 +9,7 @@ H. Wang and C. Schmid, "Action recognition with improved trajectories", ICCV 201
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 
 import numpy as np
@@ -19,7 +19,7 @@ from kinetrace.trajectories import flow
 from kinetrace.trajectories.camera import CameraModel, Motion, View, fixed_camera, guided_camera
 from kinetrace.trajectories.corners import QUALITY, corner_strengths
 from kinetrace.trajectories.describing import Describer, Description, Scene, Tracks
-from kinetrace.trajectories.foreground import ForegroundTest, everything, moves_by_itself
+from kinetrace.trajectories.foreground import ForegroundTest, everything, travels_by_itself
 from kinetrace.trajectories.pyramid import Pyramid
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.trajectories.tracking import Cohort
@@ -41,14 +41,12 @@ class Parts:
 
     @classmethod
     def chosen_by(cls, settings: TrackerSettings) -> "Parts":
-        method, camera = _PRESETS[settings.preset]
-        if settings.camera == "fixed":
-            return cls(flow=method, camera=fixed_camera, foreground=everything)
-        return cls(flow=method, camera=camera, foreground=moves_by_itself)
+        parts = PRESETS[settings.preset]
+        return replace(parts, camera=fixed_camera, foreground=everything) if settings.camera == "fixed" else parts
 
 
-_PRESETS: dict[str, tuple[flow.Farneback, CameraModel]] = {
-    "fast": (flow.FAST, guided_camera),
+PRESETS = {
+    "fast": Parts(flow=flow.FAST, camera=guided_camera, foreground=travels_by_itself),
 }
 
 

@@ -11,7 +11,7 @@ from kinetrace.trajectories.pyramid import Pyramid
 from kinetrace.video.pacing import MIN_STEPS
 
 # Limits in full-size pixels.
-_MIN_DEVIATION = math.sqrt(3)
+MIN_DEVIATION = math.sqrt(3)
 _MAX_DEVIATION = 50.0
 _MAX_JUMP = 20.0
 _MAX_JUMP_SHARE = 0.7
@@ -152,7 +152,7 @@ def _prune(
             x, y = np.float64(out[count, t, 0]), np.float64(out[count, t, 1])
             sum_x, sum_y, sum_xx, sum_yy = sum_x + x, sum_y + y, sum_xx + x * x, sum_yy + y * y
         variance = max(sum_xx - sum_x * sum_x / points, sum_yy - sum_y * sum_y / points) / points
-        if not _MIN_DEVIATION**2 <= variance <= _MAX_DEVIATION**2:
+        if not MIN_DEVIATION**2 <= variance <= _MAX_DEVIATION**2:
             continue
         length = longest = 0.0
         for t in range(1, points):

@@ -32,7 +32,10 @@ class Farneback:
     window
         The weights with which neighbouring pixels' equations are pooled.
     iterations
-        Refinements at each level, finest first. The last number serves all further levels.
+        Refinements at each level.
+    damping
+        How strongly a refinement is held to the estimate before it, as a share of the window's
+        evidence. Along a straight edge there is no evidence, and undamped flow slides at random.
     margin
         Pixels this near an edge give no evidence.
     median
@@ -42,7 +45,8 @@ class Farneback:
     own_pyramid: bool
     filters: tuple[Taps, Taps, Taps]
     window: Taps
-    iterations: tuple[int, ...]
+    iterations: int
+    damping: float
     margin: int
     median: Callable[[np.ndarray, int, np.ndarray], None]
 
@@ -59,16 +63,14 @@ class Farneback:
         later: list[np.ndarray],
         *,
         cameras: np.ndarray | None = None,
-        finest: int = 0,
     ) -> np.ndarray:
         """The flow between two prepared frames, as a buffer of `Pyramid.empty_flow`.
 
         With `cameras`, a homography for each level, it is the motion that they leave unexplained.
-        Levels finer than `finest` are left unset.
         """
         result = pyramid.empty_flow()
         coarser = None
-        for level in range(len(pyramid.sizes) - 1, finest - 1, -1):
+        for level in reversed(range(len(pyramid.sizes))):
             width, height = pyramid.sizes[level]
             flow = np.empty((2, height, whole_lanes(width)), np.float32)
             if coarser is None:
@@ -76,8 +78,8 @@ class Farneback:
             else:
                 enlarge(coarser, pyramid.sizes[level + 1][0], width, flow)
             camera = _NO_CAMERA if cameras is None else cameras[level]
-            for _ in range(self.iterations[-1 if coarser is None else min(level, len(self.iterations) - 1)]):
-                refine(earlier[level], later[level], width, camera, self.margin, self.window, flow)
+            for _ in range(self.iterations):
+                refine(earlier[level], later[level], width, camera, self.margin, self.window, self.damping, flow)
             coarser = pyramid.flow_at(result, level)
             self.median(flow, width, coarser)
         return result
@@ -98,19 +100,20 @@ ORIGINAL = Farneback(
     own_pyramid=True,
     filters=expansion_filters(7, 1.5),
     window=gaussian_taps(5, 1.5),
-    iterations=(2,),
+    iterations=2,
+    damping=0.0,
     margin=0,
     median=exact_median,
 )
 
 # Every level is still solved at its own resolution, which is what keeps small, quick motion. The
-# filters lose only their tails, and the three finest levels, which start from a well converged
-# estimate and hold seven eighths of the pixels, are refined once.
+# filters lose only their tails, and levels lie so close that each needs just one refinement.
 FAST = Farneback(
     own_pyramid=False,
     filters=expansion_filters(4, 1.5),
-    window=gaussian_taps(3, 1.8),
-    iterations=(1, 1, 1, 2),
+    window=gaussian_taps(3, 2.0),
+    iterations=1,
+    damping=0.07,
     margin=2,
     median=separable_median,
 )

@@ -91,12 +91,14 @@ def refine(
     camera: np.ndarray,
     margin: int,
     window: Taps,
+    damping: float,
     flow: np.ndarray,
 ) -> None:
     """Replace `flow`, of shape (2, height, pitch), by a better estimate.
 
     Pixel p is matched with ``camera(p) + flow(p)``, so the flow is what the homography `camera`
     leaves unexplained. A pixel within `margin` of an edge, in either frame, gives no evidence.
+    `damping` holds the estimate near the old one where the evidence is one-sided.
     The image is streamed: only the rows inside the `window` are held.
     """
     height, pitch = flow.shape[1], flow.shape[2]
@@ -136,7 +138,7 @@ def refine(
         if y >= radius:
             _sum_down(equations, y - radius, height, window, summed)
             replicate_ends(summed, width)
-            _solve(summed, window, flow, y - radius)
+            _solve(summed, window, splat(damping), flow, y - radius)
 
 
 @inline
@@ -162,11 +164,14 @@ def _sum_across(rows: np.ndarray, c: int, x: int, window: Taps) -> Lanes:
 
 
 @inline
-def _solve(summed: np.ndarray, window: Taps, flow: np.ndarray, y: int) -> None:
+def _solve(summed: np.ndarray, window: Taps, damping: Lanes, flow: np.ndarray, y: int) -> None:
     for x in range(0, flow.shape[2], LANES):
         gxx, gxy = _sum_across(summed, 0, x, window), _sum_across(summed, 1, x, window)
         gyy = _sum_across(summed, 2, x, window)
         gx, gy = _sum_across(summed, 3, x, window), _sum_across(summed, 4, x, window)
+        pull = (gxx + gyy) * damping
+        gxx, gyy = gxx + pull, gyy + pull
+        gx, gy = gx + pull * load(flow, (0, y, x)), gy + pull * load(flow, (1, y, x))
         inverse = 1 / (maximum(gxx * gyy - gxy * gxy, 0) + REGULARISER)
         dx, dy = (gyy * gx - gxy * gy) * inverse, (gxx * gy - gxy * gx) * inverse
         # In flat regions the flow would dwindle to subnormal numbers, which some CPUs find slow.
