@@ -20,6 +20,9 @@ from kinetrace.video.finding import frame_files
 from kinetrace.video.pacing import Frame
 from kinetrace.video.reading import Reader, Source
 
+FEW_TRAJECTORIES = 20
+"""A clip with fewer is as good as still. A person who moves gives hundreds a second."""
+
 _BATCH_ROWS = 4096
 _FOOTER = struct.Struct("<d16s")  # follows the codes in a cache entry: steps and fingerprint
 

@@ -48,7 +48,7 @@ class Method(ABC):
         """The vector that stands for a clip."""
 
     @abstractmethod
-    def decide(self, vector: np.ndarray) -> np.ndarray:
+    def decide(self, clip: ClipFeatures) -> np.ndarray:
         """A decision value for each class: positive for, negative against."""
 
     @abstractmethod

@@ -3,10 +3,8 @@
 H. Wang, A. Kläser, C. Schmid and C.-L. Liu, "Action recognition by dense trajectories", CVPR 2011.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
 
 import numpy as np
 from sklearn.metrics.pairwise import additive_chi2_kernel
@@ -14,10 +12,7 @@ from sklearn.metrics.pairwise import additive_chi2_kernel
 from kinetrace.checks import check_range
 from kinetrace.encoding import BagOfWords
 from kinetrace.encoding.blocks import column_parts, row_blocks
-from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.codebook import CodebookMethod, CodebookSettings
-from kinetrace.methods.svm import fit_machines, held_out_decisions
-from kinetrace.runtime import Runtime
 from kinetrace.threads import Threads
 
 _MIN_ROWS_PER_WORD = 25
@@ -53,36 +48,24 @@ class Bow(CodebookMethod):
         parts = column_parts(self.encoder.part_sizes_, histograms.shape[1])
         return [histograms[:, part].copy() for part in parts]
 
-    def fit(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
-        histograms = self._fit_and_encode(data, runtime)
-        count = len(histograms)
-        exponent, scales = np.zeros((count, count)), []
-        with Threads(runtime.jobs) as pool:
-            for channel in self._channels(histograms):
-                distances = -np.vstack(
-                    list(pool.map(partial(additive_chi2_kernel, Y=channel), row_blocks(channel, 64)))
-                )
-                scales.append(distances.sum(dtype=float) / (count * (count - 1)) * len(self._sizes) or 1.0)
-                exponent -= distances / scales[-1]
-        gram = np.exp(exponent)
-        machines = fit_machines(gram, data.targets, self.settings.c, runtime.jobs)
-        support = machines.coefficients.any(axis=0)
-        self.scales, self.support = np.array(scales), histograms[support]
-        self.coefficients, self.intercepts = machines.coefficients[:, support], machines.intercepts
-        return held_out_decisions(gram, data.targets, data.held_out, self.settings.c, runtime.jobs)
+    def _fit_kernel(self, vectors: np.ndarray, jobs: int) -> np.ndarray:
+        count = len(vectors)
+        exponent, rates = np.zeros((count, count)), []
+        with Threads(jobs) as pool:
+            for channel in self._channels(vectors):
+                rows = pool.map(partial(additive_chi2_kernel, Y=channel), row_blocks(channel, 64))
+                distances = -np.vstack(list(rows))
+                mean = distances.sum(dtype=float) / (count * (count - 1))
+                rates.append(1 / (len(self._sizes) * mean or 1))
+                exponent -= rates[-1] * distances
+        self.learned["rates"] = np.array(rates)
+        return np.exp(exponent)
 
-    def decide(self, vector: np.ndarray) -> np.ndarray:
-        pairs = zip(self._channels(vector[None]), self._channels(self.support), strict=True)
-        similarities = np.array([additive_chi2_kernel(one, support)[0] for one, support in pairs])
-        return self.coefficients @ np.exp((1 / self.scales) @ similarities) + self.intercepts
+    def _condense(self, vectors: np.ndarray, coefficients: np.ndarray) -> None:
+        used = coefficients.any(axis=0)
+        self.learned |= {"support": vectors[used], "coefficients": np.ascontiguousarray(coefficients[:, used])}
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        return self.encoder.arrays() | {f"svm.{name}": getattr(self, name) for name in _LEARNED}
-
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
-        self.encoder = self._new_encoder(self.settings.sample_size, seed=0, jobs=1).restore(arrays)
-        self.scales, self.support, self.coefficients, self.intercepts = (arrays[f"svm.{name}"] for name in _LEARNED)
-        return self
-
-
-_LEARNED = ("scales", "support", "coefficients", "intercepts")
+    def _evidence(self, vector: np.ndarray) -> np.ndarray:
+        pairs = zip(self._channels(vector[None]), self._channels(self.learned["support"]), strict=True)
+        distances = -np.array([additive_chi2_kernel(one, support)[0] for one, support in pairs])
+        return self.learned["coefficients"] @ np.exp(-self.learned["rates"] @ distances)

@@ -1,16 +1,19 @@
 """What the methods that pool trajectories under a codebook have in common."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from kinetrace.checks import check_choice, check_range
 from kinetrace.encoding.sets import SetEncoder
 from kinetrace.errors import KinetraceError
-from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.clip_features import FEW_TRAJECTORIES, ClipFeatures
 from kinetrace.features.store import sample_descriptors
 from kinetrace.methods.base import Method, TrainingSet
+from kinetrace.methods.svm import fit_machines, held_out_decisions
 from kinetrace.runtime import Runtime
 from kinetrace.threads import Threads
 from kinetrace.trajectories.settings import DESCRIPTORS
@@ -44,12 +47,31 @@ class CodebookSettings:
 
 
 class CodebookMethod(Method):
+    """A codebook, a kernel between the clips' vectors, and one-against-rest SVMs.
+
+    A still clip pools to zeros, which lie amid all the classes and would attract every doubtful clip.
+    So stillness gets an axis of its own, and a clip turns towards it as its trajectories become few.
+    """
+
     settings: CodebookSettings
     encoder: SetEncoder
+    learned: dict[str, np.ndarray]
 
     @abstractmethod
     def _new_encoder(self, rows: int, seed: int, jobs: int) -> SetEncoder:
         """An unfitted encoder, no larger than a sample of so many rows can support."""
+
+    @abstractmethod
+    def _fit_kernel(self, vectors: np.ndarray, jobs: int) -> np.ndarray:
+        """The Gram matrix of the training vectors."""
+
+    @abstractmethod
+    def _condense(self, vectors: np.ndarray, coefficients: np.ndarray) -> None:
+        """Keep in `learned` what `_evidence` needs of the training vectors."""
+
+    @abstractmethod
+    def _evidence(self, vector: np.ndarray) -> np.ndarray:
+        """``coefficients @ kernel(training vectors, vector)``."""
 
     @property
     def _sizes(self) -> list[int]:
@@ -59,6 +81,18 @@ class CodebookMethod(Method):
         if self.settings.descriptors == DESCRIPTORS:
             return descriptors
         return np.hstack([descriptors[:, self.tracker.columns[name]] for name in self.settings.descriptors])
+
+    def fit(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
+        self.learned = {}
+        vectors = self._fit_and_encode(data, runtime)
+        moving, still = np.transpose([_moving_and_still(clip) for clip in data.clips])
+        gram = self._fit_kernel(vectors, runtime.jobs)
+        square_norm = gram.diagonal().max()
+        gram = gram * np.outer(moving, moving) + square_norm * np.outer(still, still)
+        machines = fit_machines(gram, data.targets, self.settings.c, runtime.jobs)
+        self._condense(vectors, machines.coefficients * moving)
+        self.learned |= {"stillness": square_norm * machines.coefficients @ still, "intercepts": machines.intercepts}
+        return held_out_decisions(gram, data.targets, data.held_out, self.settings.c, runtime.jobs)
 
     def _fit_and_encode(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
         """Fit the codebook, and return the vectors of the training clips."""
@@ -73,3 +107,22 @@ class CodebookMethod(Method):
 
     def encode(self, clip: ClipFeatures) -> np.ndarray:
         return self.encoder.transform([map(self._chosen, clip.batches())])[0]
+
+    def decide(self, clip: ClipFeatures) -> np.ndarray:
+        moving, still = _moving_and_still(clip)
+        evidence = self._evidence(self.encode(clip))
+        return moving * evidence + still * self.learned["stillness"] + self.learned["intercepts"]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.encoder.arrays() | {f"svm.{name}": array for name, array in self.learned.items()}
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
+        self.encoder = self._new_encoder(self.settings.sample_size, seed=0, jobs=1).restore(arrays)
+        self.learned = {name.removeprefix("svm."): arrays[name] for name in arrays if name.startswith("svm.")}
+        return self
+
+
+def _moving_and_still(clip: ClipFeatures) -> tuple[float, float]:
+    """A unit vector. Its still part is 1 for no trajectory, a half for few, and 0.01 for ten times that."""
+    still = 1 / (1 + (clip.count / FEW_TRAJECTORIES) ** 2)
+    return (1 - still**2) ** 0.5, still

@@ -1,8 +1,6 @@
 """Method `fisher`: Fisher vectors of trajectory descriptors under linear SVMs (Wang and Schmid, 2013)."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -10,10 +8,8 @@ from kinetrace.checks import check_choice, check_flag, check_range
 from kinetrace.encoding import FisherVector, L2Normalizer, PowerNormalizer
 from kinetrace.encoding.normalisation import Power
 from kinetrace.features.clip_features import ClipFeatures
-from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.codebook import CodebookMethod, CodebookSettings
-from kinetrace.methods.svm import fit_machines, held_out_decisions, linear_gram
-from kinetrace.runtime import Runtime
+from kinetrace.methods.svm import linear_gram
 
 _MIN_ROWS_PER_GAUSSIAN = 100
 
@@ -65,27 +61,15 @@ class Fisher(CodebookMethod):
             n_jobs=jobs,
         )
 
-    def fit(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
-        vectors = self._fit_and_encode(data, runtime)
-        gram = linear_gram(vectors, runtime.jobs)
-        machines = fit_machines(gram, data.targets, self.settings.c, runtime.jobs)
-        self.weights, self.intercepts = (
-            machines.coefficients.astype(np.float32) @ vectors,
-            machines.intercepts,
-        )
-        return held_out_decisions(gram, data.targets, data.held_out, self.settings.c, runtime.jobs)
-
     def encode(self, clip: ClipFeatures) -> np.ndarray:
         power = PowerNormalizer(self.settings.power, strength=self.settings.power_strength)
         return L2Normalizer(sizes=self.encoder.part_sizes_).transform(power.transform(super().encode(clip)[None]))[0]
 
-    def decide(self, vector: np.ndarray) -> np.ndarray:
-        return self.weights @ vector + self.intercepts
+    def _fit_kernel(self, vectors: np.ndarray, jobs: int) -> np.ndarray:
+        return linear_gram(vectors, jobs)
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        return self.encoder.arrays() | {"svm.weights": self.weights, "svm.intercepts": self.intercepts}
+    def _condense(self, vectors: np.ndarray, coefficients: np.ndarray) -> None:
+        self.learned["weights"] = coefficients.astype(np.float32) @ vectors
 
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
-        self.encoder = self._new_encoder(self.settings.sample_size, seed=0, jobs=1).restore(arrays)
-        self.weights, self.intercepts = arrays["svm.weights"], arrays["svm.intercepts"]
-        return self
+    def _evidence(self, vector: np.ndarray) -> np.ndarray:
+        return self.learned["weights"] @ vector

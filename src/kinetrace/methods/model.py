@@ -107,7 +107,7 @@ class Model:
             return Prediction(path=path, reason=self.recipe.analysis.too_short)
         if not clip.count and not self.still_classes:
             return Prediction(path=path, reason="no motion was found, and the model knows no still class")
-        probabilities = self.calibration.probabilities(self.method.decide(self.method.encode(clip)))
+        probabilities = self.calibration.probabilities(self.method.decide(clip))
         scores = dict(zip(self.classes, probabilities.tolist(), strict=True))
         best = self.classes[probabilities.argmax()]
         labels = tuple(name for name in self.classes if scores[name] > 0.5) if self.multi_label else (best,)

@@ -13,7 +13,7 @@ from kinetrace.datasets.folds import DEFAULT_FOLDS, link, stratified_folds
 from kinetrace.datasets.reading import read_dataset
 from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.clip_features import FEW_TRAJECTORIES, ClipFeatures
 from kinetrace.features.store import FeatureStore
 from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.calibration import Calibration
@@ -21,9 +21,6 @@ from kinetrace.methods.model import Model
 from kinetrace.methods.recipe import Config, Options, Recipe, split_options
 from kinetrace.runtime import PathLike, Runtime
 from kinetrace.threads import single_threaded_libraries
-
-FEW_TRAJECTORIES = 20
-"""A clip with fewer is as good as still. A person who moves gives hundreds a second."""
 
 _log = logging.getLogger("kinetrace")
 
