@@ -19,10 +19,11 @@ from kinetrace.trajectories import flow
 from kinetrace.trajectories.camera import CameraModel, Motion, View, fixed_camera, guided_camera
 from kinetrace.trajectories.corners import QUALITY, corner_strengths
 from kinetrace.trajectories.describing import Describer, Description, Scene, Tracks
-from kinetrace.trajectories.foreground import ForegroundTest, everything, travels_by_itself
+from kinetrace.trajectories.foreground import ForegroundTest, everything, steps_by_itself, travels_by_itself
 from kinetrace.trajectories.pyramid import Pyramid
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.trajectories.tracking import Cohort
+from kinetrace.trajectories.warping import warped_camera
 from kinetrace.video.pacing import Frame
 
 People = Callable[[int], np.ndarray]
@@ -47,6 +48,7 @@ class Parts:
 
 PRESETS = {
     "fast": Parts(flow=flow.FAST, camera=guided_camera, foreground=travels_by_itself),
+    "original": Parts(flow=flow.ORIGINAL, camera=warped_camera, foreground=steps_by_itself),
 }
 
 
