@@ -112,8 +112,10 @@ def _name_outputs(inputs: list[Input], folder: Path, features: str) -> list[_Job
         origin = hashlib.sha256(os.fsencode(f"{features} {video.resolve()}")).hexdigest()[:16].encode()
         stem = name.name if video.is_dir() else name.stem
         output = folder / name.parent / f"{stem}.npz"
-        if str(output).casefold() in taken or (output.exists() and _origin_of(output) != origin):
-            output = output.with_name(f"{stem}-{origin[:8].decode()}.npz")
+        tagged = output.with_name(f"{stem}-{origin[:8].decode()}.npz")
+        clash = _origin_of(output) != origin if output.exists() else str(output).casefold() in taken
+        if clash or tagged.exists():
+            output = tagged
         taken.add(str(output).casefold())
         jobs.setdefault(origin, _Job(video, output, origin))
     return list(jobs.values())

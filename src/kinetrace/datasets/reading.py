@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kinetrace.datasets.clips import Clip, Dataset, spellings
+from kinetrace.datasets.folds import link
 from kinetrace.datasets.table import read_table
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.video.finding import VIDEO_SUFFIXES, find_videos, visible_entries
@@ -48,9 +49,11 @@ def _group_by_name(clips: list[Clip], pattern: str) -> list[Clip]:
         expression = re.compile(pattern)
     except re.error as error:
         raise KinetraceError(f"the grouping pattern {pattern!r} is not a regular expression: {error}") from None
-    grouped = []
+    names = []
     for clip in clips:
         if not (match := expression.search(clip.path.name)):
             raise InputError(clip.path, f"its name does not match the grouping pattern {pattern!r}")
-        grouped.append(replace(clip, group="/".join(filter(None, match.groups())) or match[0]))
-    return grouped
+        names.append("/".join(filter(None, match.groups())) or match[0])
+    name_of: dict[int, str] = {}  # groups that a table gave stay whole too
+    groups = link([name.casefold() for name in names], [clip.group for clip in clips])
+    return [replace(c, group=name_of.setdefault(g, name)) for c, g, name in zip(clips, groups, names, strict=True)]

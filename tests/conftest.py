@@ -1,0 +1,56 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import SMALL, write_clips
+
+import kinetrace
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=25,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("KINETRACE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("KINETRACE_TEST_DATA")
+    if not folder:
+        pytest.skip("KINETRACE_TEST_DATA does not name a folder of real videos")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def clips(tmp_path_factory):
+    """A folder of three synthetic classes, five clips each. Tests must not change it."""
+    return write_clips(tmp_path_factory.mktemp("clips"), per_class=5, seed=0)
+
+
+@pytest.fixture(scope="session")
+def new_clips(tmp_path_factory):
+    return write_clips(tmp_path_factory.mktemp("new_clips"), per_class=2, seed=1)
+
+
+@pytest.fixture(scope="session")
+def model(clips, _own_cache):
+    return kinetrace.train(clips, config=SMALL, jobs=1)
+
+
+@pytest.fixture(scope="session")
+def model_file(model, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "model.safetensors"
+    model.save(path)
+    return path

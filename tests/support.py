@@ -1,0 +1,103 @@
+"""Small synthetic videos, and other things that several test files need."""
+
+from fractions import Fraction
+
+import av
+import cv2
+import numpy as np
+
+from kinetrace.datasets.synthetic import FPS, render
+from kinetrace.video.writing import write_mp4
+
+CLASSES = ("jump", "squat", "wave")
+SMALL = {"fisher": {"gaussians": 8, "sample_size": 4000}, "bow": {"words": 60, "sample_size": 4000}}
+SMALL_TOML = "[fisher]\ngaussians = 8\nsample_size = 4000\n"
+
+
+def write_clips(folder, *, per_class, seed):
+    for index, action in enumerate(CLASSES):
+        for number in range(per_class):
+            frames = render(action, np.random.default_rng([seed, index, number]), frames=36)
+            write_mp4(folder / action / f"person{number}_{action}.mp4", frames, fps=FPS)
+    return folder
+
+
+def texture(height, width, seed=0, grain=4):
+    noise = np.random.default_rng(seed).uniform(30, 225, (height // grain + 2, width // grain + 2))
+    return cv2.resize(noise, (width, height), interpolation=cv2.INTER_CUBIC).clip(0, 255).astype(np.uint8)
+
+
+def moving_square(count, *, step=(2.0, 0.0), side=40, size=(160, 120), start=(15, 40)):
+    """Grey frames of a textured square that crosses a still, textured background."""
+    background, square = texture(size[1], size[0]), texture(side, side, seed=1).astype(np.float32)
+    frames = []
+    for t in range(count):
+        shift = np.array([[1, 0, start[0] + step[0] * t], [0, 1, start[1] + step[1] * t]], float)
+        cover = cv2.warpAffine(np.ones_like(square), shift, size)
+        frames.append((cv2.warpAffine(square, shift, size) + (1 - cover) * background).round().astype(np.uint8))
+    return frames
+
+
+def shaken(frames, *, pixels=2.0, seed=0):
+    """The frames as a hand-held camera would see them, with sensor noise."""
+    random, pose, seen = np.random.default_rng(seed), np.zeros(3), []
+    for frame in frames:
+        height, width = frame.shape
+        pose = 0.8 * pose + random.normal(size=3) * [pixels, pixels, pixels / 8]
+        camera = cv2.getRotationMatrix2D((width / 2, height / 2), pose[2], 1.15)
+        camera[:, 2] += pose[:2]
+        view = cv2.warpAffine(frame, camera, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+        seen.append((view + random.normal(0, 1.5, view.shape)).clip(0, 255).astype(np.uint8))
+    return seen
+
+
+def write_video(
+    path, frames, *, fps=25, codec="libx264", pixels="yuv420p", times=None, aspect=None, display=None, **options
+):
+    """Encode grey or RGB frames. `times` are in seconds; `display` is (degrees, mirrored)."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with av.open(f"file:{path}", "w", container_options=options) as container:
+        stream = container.add_stream(codec, rate=fps)
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.pix_fmt = pixels
+        if codec == "libx264":
+            stream.options = {"crf": "14", "preset": "veryfast"}
+        else:
+            stream.bit_rate = 2_000_000
+        if times is not None:
+            stream.codec_context.time_base = Fraction(1, 1000)
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = aspect
+        if display:
+            stream.set_display_rotation(display[0], hflip=display[1])
+        for number, array in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(array), "gray" if array.ndim == 2 else "rgb24")
+            if times is not None:
+                frame.pts, frame.time_base = round(times[number] * 1000), Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def write_audio(path):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("aac", rate=8000, layout="mono")
+        frame = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
+        frame.sample_rate = 8000
+        container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def rgb_frames(path):
+    with av.open(str(path)) as container:
+        return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+
+
+def write_table(path, header, rows):
+    path.write_text("\n".join(",".join(map(str, row)) for row in [header.split(","), *rows]) + "\n", encoding="utf-8")
+    return path
+
+
+def cosine(a, b):
+    return (a * b).sum(axis=-1) / (np.linalg.norm(a, axis=-1) * np.linalg.norm(b, axis=-1))
