@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import SMALL, write_clips
 
 import kinetrace
+from support import SMALL, write_clips
 
 settings.register_profile(
     "seeded",

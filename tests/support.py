@@ -38,19 +38,6 @@ def moving_square(count, *, step=(2.0, 0.0), side=40, size=(160, 120), start=(15
     return frames
 
 
-def shaken(frames, *, pixels=2.0, seed=0):
-    """The frames as a hand-held camera would see them, with sensor noise."""
-    random, pose, seen = np.random.default_rng(seed), np.zeros(3), []
-    for frame in frames:
-        height, width = frame.shape
-        pose = 0.8 * pose + random.normal(size=3) * [pixels, pixels, pixels / 8]
-        camera = cv2.getRotationMatrix2D((width / 2, height / 2), pose[2], 1.15)
-        camera[:, 2] += pose[:2]
-        view = cv2.warpAffine(frame, camera, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
-        seen.append((view + random.normal(0, 1.5, view.shape)).clip(0, 255).astype(np.uint8))
-    return seen
-
-
 def write_video(
     path, frames, *, fps=25, codec="libx264", pixels="yuv420p", times=None, aspect=None, display=None, **options
 ):
@@ -97,7 +84,3 @@ def rgb_frames(path):
 def write_table(path, header, rows):
     path.write_text("\n".join(",".join(map(str, row)) for row in [header.split(","), *rows]) + "\n", encoding="utf-8")
     return path
-
-
-def cosine(a, b):
-    return (a * b).sum(axis=-1) / (np.linalg.norm(a, axis=-1) * np.linalg.norm(b, axis=-1))

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from kinetrace.methods.training import train
     from kinetrace.trajectories.extraction import Trajectories, extract_trajectories, stream_trajectories
     from kinetrace.trajectories.settings import TrackerSettings
+    from kinetrace.trajectories.text_input import read_trajectories
     from kinetrace.video.framing import VideoSettings
 
 __version__ = "0.1.0"
@@ -29,6 +30,7 @@ _HOMES = {
     "methods.model": ("Model", "Prediction", "load"),
     "methods.training": ("train",),
     "trajectories.extraction": ("Trajectories", "extract_trajectories", "stream_trajectories"),
+    "trajectories.text_input": ("read_trajectories",),
     "trajectories.settings": ("TrackerSettings",),
     "video.framing": ("VideoSettings",),
 }
@@ -47,6 +49,7 @@ __all__ = [
     "extract_trajectories",
     "info",
     "load",
+    "read_trajectories",
     "stream_trajectories",
     "train",
 ]

@@ -2,13 +2,13 @@ import shutil
 
 import numpy as np
 import pytest
-from support import SMALL, moving_square, rgb_frames, write_table, write_video
 
 import kinetrace
 from kinetrace import InputError, KinetraceError, Prediction
 from kinetrace.analysis import evaluation
 from kinetrace.analysis.metrics import Outcomes, accuracy_interval
 from kinetrace.methods import codebook
+from support import SMALL, moving_square, rgb_frames, write_table, write_video
 
 
 @pytest.fixture

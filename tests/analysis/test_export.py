@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from support import moving_square, write_video
 
 import kinetrace
 from kinetrace import KinetraceError
+from support import moving_square, write_video
 
 
 def test_the_file_holds_the_trajectories(tmp_path):

@@ -5,9 +5,9 @@ import subprocess
 import sys
 
 import pytest
-from support import SMALL_TOML, moving_square, write_video
 
 from kinetrace.cli.main import main
+from support import SMALL_TOML, moving_square, write_video
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def test_help_imports_nothing_heavy():
 def test_train_then_predict(run, clips, new_clips):
     status, out, err = run("train", clips, "-o", "models/m.safetensors", "--config", "small.toml")
     assert (status, err) == (0, "")
-    assert "3 classes, 15 clips, analysed at 120 px and 25 fps" in out
+    assert "3 classes, 15 clips, analysed at 120 px and 25 fps with the fast preset" in out
     status, out, _ = run("predict", "models/m.safetensors", new_clips / "wave", "--json")
     lines = [json.loads(line) for line in out.splitlines()]
     assert status == 0

@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from support import moving_square, write_video
 
 from kinetrace import TrackerSettings, VideoSettings, extract_trajectories
-from kinetrace.features import clip_features
+from kinetrace.features import sources
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.cache import Cache
 from kinetrace.features.quantising import quantise, restore
 from kinetrace.features.store import sample_descriptors, stream_features
 from kinetrace.runtime import Runtime
 from kinetrace.video.decoding import Orientation, VideoInfo
+from support import moving_square, write_video
 
 TRACKER = TrackerSettings()
 
@@ -62,7 +62,7 @@ def test_the_cache_is_small_and_keyed_by_content_and_settings(video, runtime, mo
 
     renamed = shutil.copy(video, video.with_name("b.mp4"))
     assert features(write_video(video, moving_square(30)), runtime).count < cold.count
-    monkeypatch.setattr(clip_features, "track", None)
+    monkeypatch.setattr(sources, "track", None)
     warm = features(renamed, runtime)
     assert (warm.count, warm.steps, warm.fingerprint) == (cold.count, 39, cold.fingerprint)
 

@@ -5,10 +5,11 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from support import CLASSES, SMALL, rgb_frames, shaken, texture, write_table, write_video
 
 import kinetrace
+from footage import shaken
 from kinetrace.methods.recipe import METHODS
+from support import CLASSES, SMALL, rgb_frames, texture, write_table, write_video
 
 
 @pytest.fixture(scope="module", params=METHODS)

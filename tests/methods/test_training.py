@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 import safetensors.numpy
 from safetensors import safe_open
-from support import SMALL, moving_square, write_table, write_video
 
 import kinetrace
 from kinetrace import InputError, KinetraceError
+from support import SMALL, moving_square, write_table, write_video
 
 
 def test_bad_videos_are_named_and_left_out(clips, model, tmp_path, caplog):

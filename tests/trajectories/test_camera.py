@@ -3,13 +3,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import texture
 
 from kinetrace import TrackerSettings
 from kinetrace.trajectories.corners import corner_strengths
 from kinetrace.trajectories.homography import fit_homography
 from kinetrace.trajectories.matching import match_points, spread_points
 from kinetrace.trajectories.pyramid import Pyramid
+from support import texture
 
 pytestmark = pytest.mark.kernels
 

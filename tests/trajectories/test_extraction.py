@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import cosine, moving_square, shaken, texture, write_video
 
+from fidelity import cosine
+from footage import shaken
 from kinetrace import TrackerSettings, VideoSettings, extract_trajectories
 from kinetrace.trajectories.settings import Preset
 from kinetrace.trajectories.tracker import PRESETS, track
 from kinetrace.video.pacing import Frame
+from support import moving_square, texture, write_video
 
 FRAMES = moving_square(40)
 presets = pytest.mark.parametrize("preset", PRESETS)

@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
-from support import moving_square, texture
 
 from kinetrace import TrackerSettings
 from kinetrace.simd import whole_lanes
@@ -15,6 +14,7 @@ from kinetrace.trajectories.flow.expansion import TERMS, expand
 from kinetrace.trajectories.flow.median import exact_median, separable_median
 from kinetrace.trajectories.flow.refinement import enlarge, refine
 from kinetrace.trajectories.pyramid import Pyramid, framed
+from support import moving_square, texture
 
 pytestmark = pytest.mark.kernels
 

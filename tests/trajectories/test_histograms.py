@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import texture
 
 from kinetrace.trajectories.histograms import describe_patches, descriptor_order, patch_size
 from kinetrace.trajectories.pyramid import framed
+from support import texture
 
 pytestmark = pytest.mark.kernels
 

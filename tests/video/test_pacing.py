@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import moving_square
 
 from kinetrace.video.decoding import Picture
 from kinetrace.video.pacing import MIN_STEPS, Frame, drop_repeats, thin
+from support import moving_square
 
 FRAMES = moving_square(12)
 

@@ -3,12 +3,12 @@ from fractions import Fraction
 import cv2
 import numpy as np
 import pytest
-from support import moving_square, texture, write_audio, write_video
 
 from kinetrace import InputError, KinetraceError, VideoSettings
 from kinetrace.video.decoding import pictures, probe
 from kinetrace.video.finding import find_videos
 from kinetrace.video.reading import Reader
+from support import moving_square, texture, write_audio, write_video
 
 FRAMES = moving_square(20)
 

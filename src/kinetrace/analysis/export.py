@@ -25,6 +25,7 @@ from kinetrace.runtime import PathLike, Runtime
 from kinetrace.threads import Threads, single_threaded_libraries
 from kinetrace.trajectories.extraction import stream_trajectories
 from kinetrace.trajectories.npz import write_npz
+from kinetrace.trajectories.text_input import is_stored, read_trajectories
 
 _FEATURES = ("trajectories", "fisher", "bow")
 
@@ -45,6 +46,7 @@ def extract(
     *,
     config: Config | None = None,
     model: Model | PathLike | None = None,
+    boxes: PathLike | None = None,
     **options: Unpack[Options],
 ) -> list[Extracted | InputError]:
     """Write each video's features as soon as they are known, and list the files and the failures.
@@ -58,10 +60,12 @@ def extract(
         video, under the codebook of `model`.
     model
         A model, whose analysis settings are then used.
+    boxes
+        For trajectories: the box file of a single video, or a folder that has ``NAME.bb`` for each.
     config, **options
         As in `train`. Without `size` and `fps`, every frame is analysed as it is.
     """
-    return list(extract_each(paths, output, features, config=config, model=model, **options))
+    return list(extract_each(paths, output, features, config=config, model=model, boxes=boxes, **options))
 
 
 def extract_each(
@@ -71,6 +75,7 @@ def extract_each(
     *,
     config: Config | None,
     model: Model | PathLike | None,
+    boxes: PathLike | None,
     **options: Unpack[Options],
 ) -> Iterator[Extracted | InputError]:
     """`extract`, one video at a time."""
@@ -86,11 +91,16 @@ def extract_each(
             f"{features} features need a codebook: give a model that was trained with method {features}"
         )
     inputs, errors = expand(paths)
+    if boxes is not None and features != "trajectories":
+        raise KinetraceError(f"boxes serve trajectories only: the model's {features} codebook was made without them")
+    if boxes is not None and len(inputs) > 1 and not Path(boxes).is_dir():
+        raise KinetraceError(f"{boxes}: for several videos, boxes must be a folder that has NAME.bb for each")
     yield from errors
     check_writable(Path(output) / "features.npz")
     jobs = _name_outputs(inputs, Path(output), features)
     if model is None or features == "trajectories":
-        yield from for_each_video(partial(_write_trajectories, analysis=recipe.analysis), jobs, runtime, "Extracting")
+        write = partial(_write_trajectories, analysis=recipe.analysis, boxes=None if boxes is None else Path(boxes))
+        yield from for_each_video(write, jobs, runtime, "Extracting")
     else:
         yield from _write_vectors(jobs, model, runtime)
 
@@ -100,6 +110,7 @@ class _Job:
     """`origin` is kept as the file's zip comment, so that a later run knows whose file it is."""
 
     video: Path
+    name: Path
     output: Path
     origin: bytes
 
@@ -117,7 +128,7 @@ def _name_outputs(inputs: list[Input], folder: Path, features: str) -> list[_Job
         if clash or tagged.exists():
             output = tagged
         taken.add(str(output).casefold())
-        jobs.setdefault(origin, _Job(video, output, origin))
+        jobs.setdefault(origin, _Job(video, name.with_name(stem), output, origin))
     return list(jobs.values())
 
 
@@ -129,8 +140,15 @@ def _origin_of(output: Path) -> bytes | None:
         return None
 
 
-def _write_trajectories(job: _Job, threads: int, *, analysis: Analysis) -> Extracted:
-    batches = stream_trajectories(job.video, tracker=analysis.tracker, video=analysis.video, jobs=threads)
+def _write_trajectories(job: _Job, threads: int, *, analysis: Analysis, boxes: Path | None) -> Extracted:
+    if boxes is not None and boxes.is_dir():
+        nested = boxes / f"{job.name}.bb"
+        boxes = nested if nested.exists() else boxes / nested.name
+    if is_stored(job.video):
+        batches = read_trajectories(job.video, tracker=analysis.tracker)
+    else:
+        tracker, video = analysis.tracker, analysis.video
+        batches = stream_trajectories(job.video, tracker=tracker, video=video, boxes=boxes, jobs=threads)
     return Extracted(job.video, job.output, write_npz(job.output, batches, analysis.tracker, comment=job.origin))
 
 

@@ -9,6 +9,7 @@ from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.workers import for_each_video
 from kinetrace.runtime import PathLike, RunOptions, Runtime
+from kinetrace.trajectories.text_input import camera_of, is_stored, read_trajectories
 from kinetrace.video.decoding import VideoInfo, pictures, probe
 from kinetrace.video.finding import find_videos
 
@@ -16,11 +17,13 @@ _TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
 
 def info(path: PathLike, **options: Unpack[RunOptions]) -> dict[str, Any]:
-    """Facts about a file or folder, as plain data. Their "kind" is "video", "data set" or "model".
+    """Facts about a file or folder, as plain data. Their "kind" is "video", "trajectories", "data set" or "model".
 
     Videos are decoded to their end, so their lengths are true and damage is found.
     """
     path, runtime = Path(path), Runtime.of(**options)
+    if is_stored(path) and not _is_table(path):
+        return _stored_facts(path)
     if path.suffix.lower() in _TABLE_SUFFIXES or (path.is_dir() and next(find_videos(path), None) != path):
         return _dataset_facts(path, runtime)
     if _is_model(path):
@@ -41,6 +44,21 @@ def info(path: PathLike, **options: Unpack[RunOptions]) -> dict[str, Any]:
     }
 
 
+def _is_table(path: Path) -> bool:
+    """A ".txt" may be either; stored trajectories have no header."""
+    if path.suffix.lower() not in _TABLE_SUFFIXES or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"label" in file.read(100_000).lower()
+
+
+def _stored_facts(path: Path) -> dict[str, Any]:
+    count, last_frame, camera = 0, None, None
+    for batch in read_trajectories(path):
+        count, last_frame, camera = count + len(batch), int(batch.header[-1, 0]), camera or camera_of(batch)
+    return {"kind": "trajectories", "trajectories": count, "last_frame": last_frame, "camera": camera}
+
+
 def _is_model(path: Path) -> bool:
     if path.suffix.lower() == ".safetensors":
         return True
@@ -57,6 +75,10 @@ def _measure(path: Path, threads: int) -> tuple[VideoInfo, int, float | None]:
     return video, frames, None if start is None or video.fps is None else start + 1 / video.fps
 
 
+def _measure_clip(path: Path, threads: int) -> tuple[VideoInfo, int, float | None] | dict[str, Any]:
+    return _stored_facts(path) if is_stored(path) else _measure(path, threads)
+
+
 def _too_short(video: VideoInfo, frames: int, seconds: float | None, analysis: Analysis) -> list[str]:
     steps: float = frames - 1
     if seconds and video.fps and analysis.video.fps:
@@ -66,8 +88,8 @@ def _too_short(video: VideoInfo, frames: int, seconds: float | None, analysis: A
 
 def _dataset_facts(path: Path, runtime: Runtime) -> dict[str, Any]:
     data = read_dataset(path)
-    results = list(for_each_video(_measure, data.paths, runtime, "Reading"))
-    readable = [result for result in results if not isinstance(result, InputError)]
+    results = list(for_each_video(_measure_clip, data.paths, runtime, "Reading"))
+    readable = [result for result in results if isinstance(result, tuple)]
     facts: dict[str, Any] = {
         "kind": "data set",
         "clips": len(data),

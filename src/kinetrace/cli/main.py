@@ -157,6 +157,9 @@ def extract(
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")],
     features: Annotated[str, Option(metavar="NAME", help="trajectories, fisher or bow.")] = "trajectories",
     model: Annotated[Path | None, Option(metavar="FILE", help="Gives the codebook and the settings.")] = None,
+    boxes: Annotated[
+        Path | None, Option(metavar="PATH", help="People's boxes: a file, or a folder with NAME.bb for each video.")
+    ] = None,
     config: opt.Config = None,
     size: opt.Size = None,
     fps: opt.Fps = None,
@@ -172,7 +175,7 @@ def extract(
 
     with Terminal(quiet=quiet).running() as terminal:
         for result in extract_each(
-            paths, output, features, config=config, model=model,
+            paths, output, features, config=config, model=model, boxes=boxes,
             size=size, fps=fps, crop=opt.parse_crop(crop), camera=camera, preset=preset,
             jobs=jobs, cache=cache, progress=terminal.progress,
         ):  # fmt: skip

@@ -19,11 +19,12 @@ _MAX_MATRIX_CLASSES = 25
 
 
 def training_text(output: Path, model: "Model") -> str:
-    video = model.recipe.analysis.video
+    video, preset = model.recipe.analysis.video, model.recipe.analysis.tracker.preset
+    scale = f"{video.size} px and {video.fps:g} fps" if video.fps else "each video's own size and rate"
     left_out = f" ({len(model.skipped)} left out)" if model.skipped else ""
     return (
         f"Wrote {printable(output)}: {model.recipe.method}, {len(model.classes)} classes, "
-        f"{len(model.fingerprints)} clips{left_out}, analysed at {video.size} px and {video.fps:g} fps"
+        f"{len(model.fingerprints)} clips{left_out}, analysed at {scale} with the {preset} preset"
     )
 
 

@@ -9,6 +9,7 @@ from kinetrace.datasets.clips import Clip, Dataset, spellings
 from kinetrace.datasets.folds import link
 from kinetrace.datasets.table import read_table
 from kinetrace.errors import InputError, KinetraceError
+from kinetrace.trajectories.text_input import TEXT_SUFFIXES
 from kinetrace.video.finding import VIDEO_SUFFIXES, find_videos, visible_entries
 
 _log = logging.getLogger("kinetrace")
@@ -33,6 +34,8 @@ def read_dataset(source: Path, *, group_by: str | None = None) -> Dataset:
 def _read_folder(root: Path) -> list[Clip]:
     entries = visible_entries(root)
     videos = {folder: list(find_videos(folder)) for folder in entries if folder.is_dir()}
+    if not any(videos.values()):
+        videos = {folder: list(find_videos(folder, TEXT_SUFFIXES)) for folder in videos}
     usual = spellings(folder.name for folder in videos)
     clips = [Clip(path, (usual[folder.name],)) for folder, paths in videos.items() for path in paths]
     if clips:

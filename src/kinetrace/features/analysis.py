@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from kinetrace.trajectories.settings import TrackerSettings
+from kinetrace.errors import KinetraceError
+from kinetrace.trajectories.settings import Camera, TrackerSettings
 from kinetrace.video.decoding import VideoInfo
 from kinetrace.video.framing import VideoSettings
 
@@ -45,6 +46,13 @@ class Analysis:
         if video.fps is None:
             video = replace(video, fps=_analysis_rate([v.fps for v in videos if v.fps]))
         return replace(self, video=video)
+
+    def matching_stored(self, cameras: Sequence[Camera]) -> Self:
+        """The analysis that treats new videos as the 2013 programs treated those of some stored files."""
+        if self.video != VideoSettings():
+            raise KinetraceError("stored trajectories are already computed, so size, fps and crop cannot be set")
+        camera = statistics.mode(cameras) if cameras else self.tracker.camera
+        return replace(self, tracker=replace(self.tracker, preset="original", camera=camera))
 
 
 def _analysis_rate(rates: list[float]) -> float:

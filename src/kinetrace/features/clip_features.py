@@ -13,12 +13,11 @@ import numpy as np
 from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.cache import Cache
-from kinetrace.features.quantising import quantise, restore
+from kinetrace.features.quantising import restore
+from kinetrace.features.sources import Pass, begin_pass
 from kinetrace.trajectories.settings import VERSION, TrackerSettings
-from kinetrace.trajectories.tracker import track
+from kinetrace.trajectories.text_input import is_stored
 from kinetrace.video.finding import frame_files
-from kinetrace.video.pacing import Frame
-from kinetrace.video.reading import Reader, Source
 
 FEW_TRAJECTORIES = 20
 """A clip with fewer is as good as still. A person who moves gives hundreds a second."""
@@ -65,65 +64,44 @@ class ClipFeatures:
         return restore(np.concatenate(picked), self.tracker)
 
 
-class _Extraction:
-    """One pass over a video. Iterating gives its codes; after that the attributes are complete."""
-
-    def __init__(self, source: Source, analysis: Analysis, threads: int) -> None:
-        self._source, self._analysis, self._threads = source, analysis, threads
-        self.count, self.steps, self.digest = 0, -1.0, hashlib.sha256()
-
-    def __iter__(self) -> Iterator[np.ndarray]:
-        tracker = self._analysis.tracker
-        frames = Reader(self._source, self._analysis.video).frames(threads=self._threads)
-        for tracks in track(map(self._note, frames), tracker, threads=self._threads):
-            self.count += len(tracks.descriptors)
-            yield quantise(tracks.descriptors, tracker)
-
-    def _note(self, frame: Frame) -> Frame:
-        self.steps += frame.steps
-        self.digest.update(frame.grey.data)
-        return frame
-
-    def entry(self) -> Iterator[bytes]:
-        yield from (codes.tobytes() for codes in self)
-        yield _FOOTER.pack(self.steps, self.digest.digest())
-
-
 def features_of_file(path: Path, threads: int, *, analysis: Analysis, cache: Cache) -> ClipFeatures:
-    """Find a video's descriptors in the cache, or compute them and put them there."""
+    """Find a file's descriptors in the cache, or compute them and put them there."""
     key = _key(path, analysis)
     with cache.read(key) as entry:
         if entry:
             file, length = entry
             file.seek(length - _FOOTER.size)
-            count, footer = (length - _FOOTER.size) // analysis.tracker.width, file.read(_FOOTER.size)
-            steps, fingerprint = _FOOTER.unpack(footer)
+            count = (length - _FOOTER.size) // analysis.tracker.width
+            steps, fingerprint = _FOOTER.unpack(file.read(_FOOTER.size))
     if not entry:
-        extraction = _Extraction(path, analysis, threads)
-        cache.write(key, extraction.entry())
-        count, steps, fingerprint = extraction.count, extraction.steps, extraction.digest.digest()[:16]
-    codes = partial(_stored_codes, path, analysis, cache, key)
+        done = begin_pass(path, analysis, threads)
+        cache.write(key, _entry(done))
+        count, steps, fingerprint = done.count, done.steps, done.fingerprint
+    if not count and is_stored(path):  # two empty files are not copies of one video
+        fingerprint = hashlib.sha256(ascii(path.parts[-2:]).encode()).digest()[:16]
+    codes = partial(_cached_codes, path, analysis, cache, key)
     return ClipFeatures(count=count, steps=steps, fingerprint=fingerprint.hex(), tracker=analysis.tracker, codes=codes)
 
 
 def features_of_frames(frames: Iterable[np.ndarray], threads: int, *, analysis: Analysis) -> ClipFeatures:
     """The descriptors of frames that exist only in memory."""
-    extraction = _Extraction(frames, analysis, threads)
-    batches = list(_in_batches(extraction))
+    done = begin_pass(frames, analysis, threads)
+    codes = list(_in_batches(done)).copy
     return ClipFeatures(
-        count=extraction.count,
-        steps=extraction.steps,
-        fingerprint=extraction.digest.digest()[:16].hex(),
-        tracker=analysis.tracker,
-        codes=lambda: batches,
+        count=done.count, steps=done.steps, fingerprint=done.fingerprint.hex(), tracker=analysis.tracker, codes=codes
     )
 
 
-def _stored_codes(path: Path, analysis: Analysis, cache: Cache, key: str) -> Iterator[np.ndarray]:
+def _entry(source: Pass) -> Iterator[bytes]:
+    yield from (codes.tobytes() for codes in source)
+    yield _FOOTER.pack(source.steps, source.fingerprint)
+
+
+def _cached_codes(path: Path, analysis: Analysis, cache: Cache, key: str) -> Iterator[np.ndarray]:
     width = analysis.tracker.width
     with cache.read(key) as entry:
         if entry is None:  # evicted or deleted since
-            yield from _in_batches(_Extraction(path, analysis, threads=1))
+            yield from _in_batches(begin_pass(path, analysis, threads=1))
             return
         file, length = entry
         count = (length - _FOOTER.size) // width
@@ -145,7 +123,7 @@ def _in_batches(pieces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
 
 
 def _key(path: Path, analysis: Analysis) -> str:
-    digest = hashlib.sha256(json.dumps([VERSION, asdict(analysis)], default=float).encode())
+    digest = hashlib.sha256(json.dumps([VERSION, is_stored(path), asdict(analysis)], default=float).encode())
     try:
         for part in frame_files(path) if path.is_dir() else [path]:
             if part.is_file():  # anything else is refused, with its cause, when it is opened as a video

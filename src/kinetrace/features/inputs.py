@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from kinetrace.errors import InputError
 from kinetrace.runtime import PathLike
+from kinetrace.trajectories.text_input import TEXT_SUFFIXES
 from kinetrace.video.finding import find_videos
 
 
@@ -18,11 +19,16 @@ class Input(NamedTuple):
 
 
 def expand(paths: PathLike | Iterable[PathLike]) -> tuple[list[Input], list[InputError]]:
-    """Search the folders among `paths`. A file is taken as given, whatever its name."""
+    """Search the folders among `paths` for videos, or failing that for stored trajectories.
+
+    A file is taken as given, whatever its name.
+    """
     inputs, errors = [], []
     for given in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
         try:
-            videos = list(find_videos(given)) if os.path.isdir(given) else [given]  # noqa: PTH112
+            videos = [given]
+            if given.is_dir():
+                videos = list(find_videos(given)) or list(find_videos(given, TEXT_SUFFIXES))
         except InputError as error:
             errors.append(error)
             continue

@@ -11,10 +11,12 @@ from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.cache import Cache
 from kinetrace.features.clip_features import ClipFeatures, features_of_file
+from kinetrace.features.sources import StoredInfo, probe_source
 from kinetrace.features.workers import for_each_video
 from kinetrace.runtime import Runtime
 from kinetrace.threads import Threads
-from kinetrace.video.decoding import VideoInfo, probe
+from kinetrace.trajectories.settings import TrackerSettings
+from kinetrace.video.decoding import VideoInfo
 
 _log = logging.getLogger("kinetrace")
 
@@ -46,25 +48,25 @@ class FeatureStore:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.failures: dict[Path, InputError] = {}
-        self._videos: dict[Path, VideoInfo] = {}
+        self._probed: dict[Path, VideoInfo | StoredInfo] = {}
         self._features: dict[Analysis, dict[Path, ClipFeatures]] = {}
 
     def fail(self, path: Path, error: InputError) -> None:
         if self.failures.setdefault(path, error) is error:
             _log.error("%s", error)
 
-    def videos(self, paths: Sequence[Path]) -> list[VideoInfo]:
+    def probe(self, paths: Sequence[Path], tracker: TrackerSettings) -> list[VideoInfo | StoredInfo]:
         """What the readable ones among `paths` are like."""
-        new = [path for path in paths if path not in self._videos and path not in self.failures]
+        new = [path for path in paths if path not in self._probed and path not in self.failures]
         if new:
             with Threads(self.runtime.jobs) as pool:
-                results = self.runtime.progress(pool.map(_try_probe, new), "Opening", len(new))
+                results = self.runtime.progress(pool.map(partial(_try_probe, tracker), new), "Opening", len(new))
                 for path, result in zip(new, results, strict=True):
                     if isinstance(result, InputError):
                         self.fail(path, result)
                     else:
-                        self._videos[path] = result
-        return [self._videos[path] for path in paths if path not in self.failures]
+                        self._probed[path] = result
+        return [self._probed[path] for path in paths if path not in self.failures]
 
     def features(self, paths: Sequence[Path], analysis: Analysis) -> dict[Path, ClipFeatures]:
         """The features of the readable ones among `paths`."""
@@ -79,9 +81,9 @@ class FeatureStore:
         return {path: known[path] for path in paths if path in known}
 
 
-def _try_probe(path: Path) -> VideoInfo | InputError:
+def _try_probe(tracker: TrackerSettings, path: Path) -> VideoInfo | StoredInfo | InputError:
     try:
-        return probe(path)
+        return probe_source(path, tracker)
     except InputError as error:
         return error
 

@@ -14,6 +14,7 @@ from kinetrace.datasets.reading import read_dataset
 from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.clip_features import FEW_TRAJECTORIES, ClipFeatures
+from kinetrace.features.sources import StoredInfo
 from kinetrace.features.store import FeatureStore
 from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.calibration import Calibration
@@ -79,10 +80,12 @@ def check_classes(data: Dataset, *, at_least: int, purpose: str) -> None:
 
 
 def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analysis:
-    videos = store.videos(data.paths)
-    if not videos:
+    sources = store.probe(data.paths, recipe.analysis.tracker)
+    if not sources:
         raise InputError(data.source, "none of its videos can be used")
-    return recipe.analysis.settled_by(videos)
+    if stored := [source for source in sources if isinstance(source, StoredInfo)]:
+        return recipe.analysis.matching_stored([source.camera for source in stored if source.camera])
+    return recipe.analysis.settled_by([source for source in sources if not isinstance(source, StoredInfo)])
 
 
 def report_quiet_classes(data: Dataset, features: dict[Path, ClipFeatures]) -> None:

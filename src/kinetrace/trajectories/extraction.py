@@ -1,17 +1,23 @@
 """Trajectories of one video, in the source's pixels and frames."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from kinetrace.checks import check_range
+from kinetrace.errors import KinetraceError
 from kinetrace.threads import job_count, single_threaded_libraries
+from kinetrace.trajectories.boxes import Boxes, PeopleBoxes
 from kinetrace.trajectories.describing import Tracks
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.trajectories.tracker import track
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.reading import Reader, Source
+
+_log = logging.getLogger("kinetrace")
 
 HEADER_FIELDS = (
     "frame", "mean_x", "mean_y", "std_x", "std_y", "length", "scale", "x_position", "y_position", "t_position"
@@ -70,6 +76,7 @@ def stream_trajectories(
     *,
     tracker: TrackerSettings | None = None,
     video: VideoSettings | None = None,
+    boxes: Boxes | None = None,
     start_frame: int = 0,
     stop_frame: int | None = None,
     jobs: int | None = None,
@@ -87,17 +94,30 @@ def stream_trajectories(
         Settings of the trajectories.
     video
         Size, rate and crop at which to analyse. By default every frame is used as it is.
+    boxes
+        Where the people are, to keep them out of the camera estimate: a box file, or for each frame
+        an array (n, 4) of left, top, right and bottom in the source's pixels.
     start_frame, stop_frame
         Use only this range of frames, as a slice would.
     jobs
         Threads. The result does not depend on their number.
     """
     tracker, video, threads = tracker or TrackerSettings(), video or VideoSettings(), job_count(jobs)
+    check_range("start_frame", start_frame, 0, 2**62)
+    if stop_frame is not None:
+        check_range("stop_frame", stop_frame, start_frame, 2**62)
     reader = Reader(source, video)
+    count, people = reader.count(), None if boxes is None else PeopleBoxes(boxes, reader.framing)
+    if count is not None and start_frame >= count:
+        raise KinetraceError(f"{reader.video.path} ends at frame {count - 1}, so it cannot start at {start_frame}")
+    if count is not None and people:
+        people.require(len(range(count)[:stop_frame]))
+    if min(reader.framing.size) < tracker.patch:
+        _log.warning("%s: %s", reader.video.path, smaller_than_patch(reader.framing.size, tracker))
     with single_threaded_libraries():
         frames = reader.frames(start=start_frame, stop=stop_frame, threads=threads)
-        found: Iterable[Tracks] = track(frames, tracker, threads=threads)
-        if (count := reader.count()) is None:
+        found: Iterable[Tracks] = track(frames, tracker, people=people, threads=threads)
+        if count is None:
             found, count = list(found), reader.frames_read
         used = range(count)[start_frame:stop_frame]
         frames_a_step = reader.video.fps / video.fps if reader.video.fps and video.fps else 1
@@ -111,6 +131,7 @@ def extract_trajectories(
     *,
     tracker: TrackerSettings | None = None,
     video: VideoSettings | None = None,
+    boxes: Boxes | None = None,
     start_frame: int = 0,
     stop_frame: int | None = None,
     jobs: int | None = None,
@@ -126,9 +147,13 @@ def extract_trajectories(
     (108, 15)
     """
     batches = stream_trajectories(
-        source, tracker=tracker, video=video, start_frame=start_frame, stop_frame=stop_frame, jobs=jobs
+        source, tracker=tracker, video=video, boxes=boxes, start_frame=start_frame, stop_frame=stop_frame, jobs=jobs
     )
     return Trajectories.join([Trajectories.empty(tracker or TrackerSettings()), *batches])
+
+
+def smaller_than_patch(size: tuple[int, int], tracker: TrackerSettings) -> str:
+    return f"frames of {size[0]}×{size[1]} are smaller than a patch of {tracker.patch} pixels, so nothing is tracked"
 
 
 def _in_source(tracks: Tracks, t_position: float, reader: Reader, tracker: TrackerSettings) -> Trajectories:

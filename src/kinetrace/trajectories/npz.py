@@ -19,18 +19,18 @@ def write_npz(path: Path, batches: Iterable[Trajectories], tracker: TrackerSetti
 
     An array's header needs its length, so each is first spooled to a file of its own.
     """
-    empty, rows = vars(Trajectories.empty(tracker)), 0
+    latest, rows = Trajectories.empty(tracker), 0
     with replacing(path) as file, ExitStack() as stack:
-        spools = {name: stack.enter_context(tempfile.TemporaryFile(dir=path.parent)) for name in empty}
-        for batch in batches:
-            rows += len(batch)
-            for name, array in vars(batch).items():
+        spools = {name: stack.enter_context(tempfile.TemporaryFile(dir=path.parent)) for name in vars(latest)}
+        for latest in batches:
+            rows += len(latest)
+            for name, array in vars(latest).items():
                 spools[name].write(array.astype("<f4", copy=False).tobytes())
         with zipfile.ZipFile(file, "w") as archive:
             archive.comment = comment
             for name, spool in spools.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    layout = {"descr": "<f4", "fortran_order": False, "shape": (rows, *empty[name].shape[1:])}
+                    layout = {"descr": "<f4", "fortran_order": False, "shape": (rows, *vars(latest)[name].shape[1:])}
                     np.lib.format.write_array_header_1_0(member, layout)
                     spool.seek(0)
                     shutil.copyfileobj(spool, member, 1 << 20)

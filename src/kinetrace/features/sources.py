@@ -1,0 +1,101 @@
+"""One pass over whatever holds a clip's trajectories: a video, or the 2013 programs' stored text."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from kinetrace.errors import InputError
+from kinetrace.features.analysis import Analysis
+from kinetrace.features.quantising import quantise
+from kinetrace.trajectories.extraction import smaller_than_patch
+from kinetrace.trajectories.settings import Camera, TrackerSettings
+from kinetrace.trajectories.text_input import camera_of, is_stored, read_trajectories
+from kinetrace.trajectories.tracker import track
+from kinetrace.video.decoding import VideoInfo, probe
+from kinetrace.video.framing import VideoSettings
+from kinetrace.video.pacing import Frame
+from kinetrace.video.reading import Reader, Source
+
+_PROGRAMS = {"moving": "DenseTrackStab", "fixed": "DenseTrack"}
+
+
+class Pass(ABC):
+    """Iterating gives the quantised descriptors. After that, the attributes are those of `ClipFeatures`."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._analysis, self._digest = analysis, hashlib.sha256()
+        self.count, self.steps = 0, 0.0
+
+    @property
+    def fingerprint(self) -> bytes:
+        return self._digest.digest()[:16]
+
+    @abstractmethod
+    def _descriptors(self) -> Iterator[np.ndarray]: ...
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        for descriptors in self._descriptors():
+            self.count += len(descriptors)
+            yield quantise(descriptors, self._analysis.tracker)
+
+
+def begin_pass(source: Source, analysis: Analysis, threads: int) -> Pass:
+    if isinstance(source, Path) and is_stored(source):
+        return _StoredPass(source, analysis)
+    return _VideoPass(source, analysis, threads)
+
+
+class _VideoPass(Pass):
+    def __init__(self, source: Source, analysis: Analysis, threads: int) -> None:
+        super().__init__(analysis)
+        self._source, self._threads = source, threads
+        self.steps = -1.0  # the first frame takes no time
+
+    def _descriptors(self) -> Iterator[np.ndarray]:
+        reader = Reader(self._source, self._analysis.video)
+        frames = map(self._note, reader.frames(threads=self._threads))
+        for tracks in track(frames, self._analysis.tracker, threads=self._threads):
+            yield tracks.descriptors
+        if min(reader.framing.size) < self._analysis.tracker.patch:
+            raise InputError(reader.video.path, smaller_than_patch(reader.framing.size, self._analysis.tracker))
+
+    def _note(self, frame: Frame) -> Frame:
+        self.steps += frame.steps
+        self._digest.update(frame.grey.data)
+        return frame
+
+
+class _StoredPass(Pass):
+    def __init__(self, path: Path, analysis: Analysis) -> None:
+        super().__init__(analysis)
+        self._path = path
+        self.steps = analysis.tracker.length  # the text does not say, so an empty file counts as a still clip
+
+    def _descriptors(self) -> Iterator[np.ndarray]:
+        tracker = self._analysis.tracker
+        for batch in read_trajectories(self._path, tracker=tracker):
+            if tracker.preset != "original" or self._analysis.video != VideoSettings():
+                raise InputError(self._path, "stored trajectories suit only a model that was trained on such files")
+            if (camera := camera_of(batch)) not in (None, tracker.camera):
+                found, wanted = _PROGRAMS[camera], _PROGRAMS[tracker.camera]
+                raise InputError(self._path, f"holds the output of {found}, and the model is for that of {wanted}")
+            self._digest.update(batch.header.tobytes())
+            yield batch.descriptors
+
+
+@dataclass(frozen=True)
+class StoredInfo:
+    """What the start of a file of stored trajectories says about it."""
+
+    camera: Camera | None
+
+
+def probe_source(path: Path, tracker: TrackerSettings) -> VideoInfo | StoredInfo:
+    if not is_stored(path):
+        return probe(path)
+    first = next(read_trajectories(path, tracker=tracker), None)
+    return StoredInfo(None if first is None else camera_of(first))
