@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize, minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
 
 _SLOPES = (0.01, 100.0)
@@ -24,7 +24,7 @@ class Calibration:
 
     @classmethod
     def fit(cls, decisions: np.ndarray, targets: np.ndarray, *, multi_label: bool) -> Self:
-        """Rows of NaN are left out. Single-label classes share a slope, which keeps the SVMs' choice."""
+        """Rows of NaN are left out."""
         known = ~np.isnan(decisions).any(axis=1)
         decisions, targets, classes = decisions[known], targets[known], targets.shape[1]
         if not known.any():
@@ -32,13 +32,30 @@ class Calibration:
         if multi_label:
             slopes, offsets = np.transpose(list(map(_fit_sigmoid, decisions.T, targets.T)))
             return cls(slopes, offsets, multi_label)
-        soft = (targets * len(targets) + 1) / (len(targets) + classes)
-        best = minimize_scalar(lambda s: -(soft * log_softmax(s * decisions, axis=1)).sum(), bounds=_SLOPES)
-        return cls(np.full(classes, best.x), np.zeros(classes), multi_label)
+        slope, *shifts = _fit_softmax(decisions, targets)
+        return cls(np.full(classes, slope), np.array(shifts), multi_label)
 
     def probabilities(self, decisions: np.ndarray) -> np.ndarray:
         logits = self.slopes * decisions + self.offsets
         return expit(logits) if self.multi_label else softmax(logits, axis=-1)
+
+
+def _fit_softmax(decisions: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """One slope, then an offset for each class.
+
+    One-against-rest machines are fitted apart, and a varied class scores lower on new clips than a
+    tight one. The offsets even that out. A standard normal prior keeps them small on little data.
+    """
+    count, classes = targets.shape
+    soft = (targets * count + 1) / (count + classes)
+
+    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
+        slope, offsets = line[0], line[1:]
+        logs = log_softmax(slope * decisions + offsets, axis=1)
+        errors = np.exp(logs) - soft
+        return offsets @ offsets / 2 - (soft * logs).sum(), np.r_[(errors * decisions).sum(), errors.sum(0) + offsets]
+
+    return minimize(loss, np.r_[1.0, np.zeros(classes)], jac=True, bounds=[_SLOPES] + [(None, None)] * classes).x
 
 
 def _fit_sigmoid(decisions: np.ndarray, members: np.ndarray) -> np.ndarray:
