@@ -6,7 +6,9 @@ import av
 import cv2
 import numpy as np
 
+from kinetrace import TrackerSettings
 from kinetrace.datasets.synthetic import FPS, render
+from kinetrace.trajectories.pyramid import Pyramid, image_at
 from kinetrace.video.writing import write_mp4
 
 CLASSES = ("jump", "squat", "wave")
@@ -84,3 +86,13 @@ def rgb_frames(path):
 def write_table(path, header, rows):
     path.write_text("\n".join(",".join(map(str, row)) for row in [header.split(","), *rows]) + "\n", encoding="utf-8")
     return path
+
+
+def one_level(width, height, **settings):
+    return Pyramid(width, height, TrackerSettings(max_scales=1, **settings))
+
+
+def framed(image):
+    """An image as the kernels hold it."""
+    pyramid = one_level(*image.shape[::-1])
+    return image_at(pyramid.pack([np.ascontiguousarray(image)]), pyramid.table, 0)

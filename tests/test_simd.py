@@ -22,7 +22,7 @@ def operations(table, out):
         simd.exp(0 - simd.absolute(a)),
         simd.splat(simd.total(a)),
         simd.splat(simd.largest(b)),
-        simd.splat(simd.any_less(a, b)),
+        simd.splat(simd.less_bits(a, b)),
     )
     for i, row in enumerate(simd.transpose(results)):
         store(out, (i, 0), row)
@@ -37,7 +37,7 @@ def test_operations_match_numpy(table):
         np.minimum(a, b) - np.maximum(a, 1),
         a[::-1],
         np.exp(-abs(a)),
-        *(np.full(8, value) for value in (a.sum(), b.max(), (a < b).any())),
+        *(np.full(8, value) for value in (a.sum(), b.max(), (a < b) @ 2 ** np.arange(8))),
     ]
     out = np.empty((8, 8), np.float32)
     operations(table, out)

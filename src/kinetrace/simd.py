@@ -7,7 +7,8 @@ use only LLVM's generic vector instructions, which it lowers to the host's AVX, 
 ``+ - * /`` work on lanes, and a number stands for eight copies of itself. `load` and
 `store` obey ``NUMBA_BOUNDSCHECK``.
 
-Numba's disk cache watches only a kernel's own file. After editing this one, run ``make clean``.
+Numba's disk cache watches only a kernel's own file. After editing code that kernels in other
+files call, such as this, run ``make clean``.
 """
 
 import operator
@@ -17,6 +18,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 8
@@ -27,9 +30,38 @@ Lanes: TypeAlias = Any
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
+class _QuickCache(FunctionCache):
+    """Numba's disk cache, less the half second that it spends readying a compiler that a hit never uses."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        return super().load_overload(signature, _RuntimeOnly(context))
+
+
+class _RuntimeOnly:
+    def __init__(self, context: Any) -> None:
+        self._context = context
+
+    def refresh(self) -> None:
+        rtsys.initialize(self._context)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+
 def kernel(function: _Function) -> _Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function, nogil=True)
+
+
+def brief_kernel(function: _Function) -> _Function:
+    """A `kernel` that keeps the GIL, because it ends sooner than another thread could wake."""
+    return _compiled(function, nogil=False)
+
+
+def _compiled(function: _Function, *, nogil: bool) -> _Function:
+    dispatcher = numba.njit(nogil=nogil, error_model="numpy")(function)
+    dispatcher._cache = _QuickCache(function)
+    return cast(_Function, dispatcher)
 
 
 def inline(function: _Function) -> _Function:
@@ -156,14 +188,19 @@ def where_less(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
-def any_less(_: Any, a: Any, b: Any) -> Any:
-    """``np.any(a < b)``."""
+def less_bits(_: Any, a: Any, b: Any) -> Any:
+    """A uint64 whose bit i is set where ``a[i] < b[i]``."""
 
     def emit(builder: Any, x: Any, y: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered("<", x, y), ir.IntType(LANES))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
+        return builder.zext(builder.bitcast(builder.fcmp_ordered("<", x, y), ir.IntType(LANES)), ir.IntType(64))
 
-    return _lanewise(emit, a, b, result=types.boolean)
+    return _lanewise(emit, a, b, result=types.uint64)
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest set bit of a uint64."""
+    return types.int64(types.uint64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.false_bit)
 
 
 def _fold(combine: Callable[..., Any]) -> Callable[..., Any]:
@@ -263,6 +300,19 @@ def item(_: Any, array: Any, index: Any) -> Any:
         return builder.load(_address(context, builder, signature, values, 1))
 
     return array.dtype(array, index), generate
+
+
+@intrinsic
+def nth(_: Any, numbers: Any, index: Any) -> Any:
+    """``numbers[index]`` of a tuple. Numba's own indexing makes a jump table, which keeps a loop from unrolling."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = ir.Constant(ir.VectorType(context.get_value_type(numbers.dtype), len(numbers)), ir.Undefined)
+        for position, number in enumerate(cgutils.unpack_tuple(builder, values[0])):
+            vector = builder.insert_element(vector, number, _INT(position))
+        return builder.extract_element(vector, values[1])
+
+    return numbers.dtype(numbers, index), generate
 
 
 @intrinsic

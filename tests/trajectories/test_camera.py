@@ -8,7 +8,7 @@ from kinetrace import TrackerSettings
 from kinetrace.trajectories.corners import corner_strengths
 from kinetrace.trajectories.homography import fit_homography
 from kinetrace.trajectories.matching import match_points, spread_points
-from kinetrace.trajectories.pyramid import Pyramid
+from kinetrace.trajectories.pyramid import Pyramid, image_at
 from support import texture
 
 pytestmark = pytest.mark.kernels
@@ -17,6 +17,18 @@ pytestmark = pytest.mark.kernels
 @pytest.mark.parametrize(("size", "levels"), [((160, 120), 4), ((320, 240), 6), ((640, 480), 8), ((32, 40), 1)])
 def test_number_of_scales(size, levels):
     assert len(Pyramid(*size, TrackerSettings()).sizes) == levels
+
+
+@given(st.integers(6, 150), st.integers(6, 150))
+def test_the_pyramid_is_opencvs(width, height):
+    image = texture(height, width, seed=width)
+    pyramid = Pyramid(width, height, TrackerSettings(patch=4))
+    images = pyramid.shrink(image)
+    for level, size in enumerate(pyramid.sizes):
+        image = cv2.resize(image, size)
+        found = image_at(images, pyramid.table, level)[:, : size[0] + 2]
+        np.testing.assert_allclose(found.astype(int), np.pad(image, 1, "reflect"), atol=1)  # its builds round apart
+        image = found[1:-1, 1:-1]
 
 
 @given(st.integers(4, 70), st.integers(4, 70), st.integers(1, 7))

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from kinetrace import TrackerSettings
 from kinetrace.trajectories.camera import Motion
 from kinetrace.trajectories.foreground import steps_by_itself, travels_by_itself
-from kinetrace.trajectories.pyramid import Pyramid
-from kinetrace.trajectories.tracking import Cohort
+from kinetrace.trajectories.pyramid import Pyramid, flow_at
+from kinetrace.trajectories.tracking import LiveTracks
 
 pytestmark = pytest.mark.kernels
 
@@ -17,15 +17,16 @@ START = np.array([52.0, 152.0])
 
 def follow(moves, *, camera=(0, 0), steps=1.0):
     """One track through uniform flow fields."""
-    cohort = Cohort(PYRAMID, np.flatnonzero((PYRAMID.grid_points == START).all(axis=1))[:1], 15)
+    live = LiveTracks(PYRAMID, 15)
+    live.seed((PYRAMID.grid_points == START).all(axis=1) & (PYRAMID.grid_levels == 0))
     cameras = PYRAMID.at_levels(np.array([[1, 0, camera[0]], [0, 1, camera[1]], [0, 0, 1]]))
+    ended = []
     for move in moves:
-        flow = PYRAMID.empty_flow()
-        PYRAMID.flow_at(flow, 0)[:] = np.reshape(move, (2, 1, 1))
-        assert not cohort.finished
-        cohort.advance(Motion(cameras, flow, flow), steps, np.zeros(len(PYRAMID.grid_points), bool))
-    assert cohort.finished
-    return cohort.paths()
+        assert not ended
+        flow = PYRAMID.empty(2)
+        flow_at(flow, PYRAMID.table, 0)[:] = np.reshape(move, (2, 1, 1))
+        ended = live.advance(Motion(cameras, flow, flow), steps)
+    return ended[0]
 
 
 def accepted_twin(points):

@@ -1,6 +1,7 @@
 """``DenseTrack`` and ``DenseTrackStab``: the flags and the output of the 2013 programs."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -78,9 +79,12 @@ def _print_trajectories(given: argparse.Namespace, camera: Camera) -> None:
         raise KinetraceError(f"-E must be {given.start} (the first frame) or more, not {given.end}")
     tracker = TrackerSettings(preset=given.preset, camera=camera, **{name: getattr(given, name) for name in _FLAGS})
 
+    gc.disable()  # importing makes many objects and no garbage
     from kinetrace.trajectories.extraction import stream_trajectories
     from kinetrace.trajectories.text_output import as_text
 
+    gc.freeze()
+    gc.enable()
     stop = None if given.end is None else given.end + 1
     for batch in stream_trajectories(
         given.video, tracker=tracker, boxes=given.boxes, start_frame=given.start, stop_frame=stop, jobs=given.jobs

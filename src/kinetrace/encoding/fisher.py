@@ -15,8 +15,6 @@ from kinetrace.encoding.pca import PCA
 from kinetrace.encoding.posteriors import Scorer
 from kinetrace.encoding.sets import SetEncoder
 
-_NEGLIGIBLE = 1e-6
-
 
 class FisherVector(SetEncoder):
     """PCA, a Gaussian mixture, and the first- and second-order statistics of a set under it.
@@ -96,7 +94,7 @@ class FisherVector(SetEncoder):
             sums = [np.zeros((len(s.means), 2 * s.means.shape[1] + 1)) for s in scorers]
             for block in blocks:
                 for scorer, running, rows in zip(scorers, sums, self._reduce(block), strict=True):
-                    running += scorer.statistics(scorer.moments(rows), negligible=_NEGLIGIBLE)[0]
+                    running += scorer.statistics(scorer.moments(rows))[0]
             weights = [mixture.weights_ for mixture in self.mixtures_]
             return np.concatenate(list(map(_gradients, scorers, weights, sums)))
 

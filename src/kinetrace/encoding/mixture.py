@@ -1,6 +1,5 @@
 """A Gaussian mixture with diagonal covariances."""
 
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -14,7 +13,6 @@ from kinetrace.encoding.posteriors import Scorer
 from kinetrace.threads import Threads, single_threaded_libraries
 
 _START_ROWS_PER_GAUSSIAN = 100
-_NEGLIGIBLE = 1e-4
 
 
 class DiagonalMixture(TransformerMixin, BaseEstimator):
@@ -71,7 +69,7 @@ class DiagonalMixture(TransformerMixin, BaseEstimator):
             blocks, previous = list(pool.map(scorer.moments, row_blocks(X))), -np.inf
             for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
                 sums, likelihood = np.zeros((self.n_components, 2 * X.shape[1] + 1)), 0.0
-                for part, gain in pool.map(partial(scorer.statistics, negligible=_NEGLIGIBLE), blocks):
+                for part, gain in pool.map(scorer.statistics, blocks):
                     sums += part
                     likelihood += gain / len(X)
                 self._maximise(sums, centre, spread)

@@ -9,18 +9,23 @@ import numpy as np
 
 from kinetrace.simd import (
     LANES,
-    any_less,
     exp,
     item,
     kernel,
     largest,
+    less_bits,
     load,
+    lowest_bit,
     maximum,
+    ramp,
     splat,
     store,
     total,
+    where_less,
     whole_lanes,
 )
+
+NEGLIGIBLE = 1e-4
 
 
 class Scorer:
@@ -67,13 +72,13 @@ class Scorer:
         """log(weight × density) for each row and Gaussian."""
         return (moments[:, : len(self._terms)] @ self._terms)[:, : self._count]
 
-    def statistics(self, moments: np.ndarray, *, negligible: float) -> tuple[np.ndarray, float]:
+    def statistics(self, moments: np.ndarray) -> tuple[np.ndarray, float]:
         """Each Gaussian's sum of posterior × (x, x², 1), and the rows' total log-likelihood.
 
-        Posteriors below `negligible` times a row's largest count as zero.
+        Posteriors below `NEGLIGIBLE` times a row's largest count as zero.
         """
         sums = np.zeros((self._terms.shape[1], moments.shape[1]), np.float32)
-        likelihood = _weighted_sums(moments[:, : len(self._terms)] @ self._terms, moments, np.log(negligible), sums)
+        likelihood = _weighted_sums(moments[:, : len(self._terms)] @ self._terms, moments, np.log(NEGLIGIBLE), sums)
         return sums[: self._count, : len(self._terms)], likelihood
 
 
@@ -91,33 +96,33 @@ def _moments(rows: np.ndarray, centre: np.ndarray, scale: np.ndarray, out: np.nd
 
 @kernel
 def _weighted_sums(scores: np.ndarray, moments: np.ndarray, cutoff: float, sums: np.ndarray) -> float:
-    groups, active = np.empty(scores.shape[1] // LANES + 1, np.int64), np.empty(scores.shape[1] + 1, np.int64)
-    odds = np.empty(scores.shape[1], np.float32)
-    likelihood, least = 0.0, np.float32(np.exp(cutoff))
+    count = scores.shape[1]
+    active, odds = np.empty(count, np.int64), np.zeros(count + LANES, np.float32)
+    likelihood = 0.0
     for n in range(len(scores)):
         tops = load(scores, (n, 0))
-        for k in range(LANES, scores.shape[1], LANES):
+        for k in range(LANES, count, LANES):
             tops = maximum(tops, load(scores, (n, k)))
         top = largest(tops)
-        # The Gaussians that matter are listed without branches, which could not be predicted.
-        group_count = count = 0
-        for k in range(0, scores.shape[1], LANES):
-            groups[np.uint64(group_count)] = k
-            group_count += any_less(top + cutoff, load(scores, (n, k)))
+        # The Gaussians that matter are found 64 at a time: a branch for each could not be predicted.
+        found = np.uint64(0)
+        for first in range(0, count, 64):
+            bits = np.uint64(0)
+            for k in range(first, min(first + 64, count), LANES):
+                bits |= less_bits(cutoff, load(scores, (n, k)) - top) << np.uint64(k - first)
+            while bits:
+                k = first + lowest_bit(bits)
+                active[found], odds[found] = k, item(scores, (n, k))
+                bits, found = bits & (bits - np.uint64(1)), found + np.uint64(1)
         masses = splat(0)
-        for g in range(group_count):
-            k = item(groups, g)
-            relative = exp(load(scores, (n, k)) - top)
-            store(odds, k, relative)
+        for i in range(0, np.int64(found), LANES):
+            relative = where_less(ramp() + i, found, exp(load(odds, i) - top), 0)
+            store(odds, i, relative)
             masses += relative
-            for lane in range(LANES):
-                active[np.uint64(count)] = k + lane
-                count += item(odds, k + lane) > least
-        mass = max(total(masses), np.float32(1))
+        mass = total(masses)
         likelihood += top + np.log(mass)
-        for i in range(count):
-            k = item(active, i)
-            posterior = splat(item(odds, k) / mass)
+        for i in range(np.int64(found)):
+            k, posterior = item(active, i), splat(item(odds, i) / mass)
             for d in range(0, moments.shape[1], LANES):
                 store(sums, (k, d), load(sums, (k, d)) + posterior * load(moments, (n, d)))
     return likelihood

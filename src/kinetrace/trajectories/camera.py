@@ -35,8 +35,8 @@ class View:
     """
 
     frame: Frame
-    images: list[np.ndarray]
-    expansions: list[np.ndarray]
+    images: np.ndarray
+    expansions: np.ndarray
     strengths: np.ndarray
     people: np.ndarray
 
@@ -49,11 +49,6 @@ class Motion:
     flow: np.ndarray
     own: np.ndarray
 
-    @classmethod
-    def of(cls, pyramid: Pyramid, flow: np.ndarray, own: np.ndarray) -> "Motion":
-        """Motion whose `flow` is complete in itself."""
-        return cls(np.tile(np.eye(3), (len(pyramid.sizes), 1, 1)), flow, own)
-
 
 CameraModel = Callable[[Pyramid, Farneback, View, View], Motion]
 
@@ -61,7 +56,7 @@ CameraModel = Callable[[Pyramid, Farneback, View, View], Motion]
 def fixed_camera(pyramid: Pyramid, flow: Farneback, earlier: View, later: View) -> Motion:
     """All motion is the scene's own."""
     field = flow.between(pyramid, earlier.expansions, later.expansions)
-    return Motion.of(pyramid, field, field)
+    return Motion(pyramid.no_camera, field, field)
 
 
 def guided_camera(pyramid: Pyramid, flow: Farneback, earlier: View, later: View) -> Motion:

@@ -2,22 +2,27 @@
 
 import numpy as np
 
-from kinetrace.simd import LANES, kernel, largest, load, maximum, ramp, splat, sqrt, store, where_less
-from kinetrace.trajectories.pyramid import Pyramid
+from kinetrace.simd import LANES, inline, kernel, largest, load, maximum, ramp, splat, sqrt, store, where_less
+from kinetrace.trajectories.pyramid import Pyramid, grid_at, image_at
 
 QUALITY = 0.001
 """A point is textured if its corner strength is above this share of its level's best."""
 
 
-def corner_strengths(pyramid: Pyramid, images: list[np.ndarray]) -> np.ndarray:
+def corner_strengths(pyramid: Pyramid, images: np.ndarray) -> np.ndarray:
     """Corner strength at every grid point, as a share of the best anywhere in its level."""
     strengths = np.empty(len(pyramid.grid_points), np.float32)
-    for level, image in enumerate(images):
-        _strengths(image, pyramid.sizes[level][0], pyramid.stride, pyramid.grid_at(strengths, level))
+    _all_strengths(images, pyramid.table, pyramid.stride, strengths)
     return strengths
 
 
 @kernel
+def _all_strengths(images: np.ndarray, table: np.ndarray, stride: int, out: np.ndarray) -> None:
+    for level in range(len(table)):
+        _strengths(image_at(images, table, level), table[level, 0], stride, grid_at(out, table, level))
+
+
+@inline
 def _strengths(image: np.ndarray, width: int, stride: int, out: np.ndarray) -> None:
     """The smaller eigenvalue of the Sobel gradient products, summed over 3×3."""
     height, pitch = image.shape[0] - 2, image.shape[1] - 2

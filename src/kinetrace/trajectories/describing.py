@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinetrace.simd import kernel
+from kinetrace.simd import brief_kernel, item, kernel
 from kinetrace.trajectories.histograms import describe_patches, descriptor_order, patch_size
-from kinetrace.trajectories.pyramid import Pyramid
+from kinetrace.trajectories.pyramid import Pyramid, flow_at, image_at
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.trajectories.tracking import Paths
 
@@ -39,14 +39,13 @@ class Description:
     def __init__(self, paths: Paths, last_move: int, last_frame: int, settings: TrackerSettings) -> None:
         self.paths, self.last_move, self.last_frame = paths, last_move, last_frame
         self.first_move = last_move - (len(paths.times) - 2)
-        cells, span = settings.temporal_cells, settings.length // settings.temporal_cells
+        cells = settings.temporal_cells
+        self._span = settings.length // cells
         self.sums = np.zeros((len(paths.levels), cells, patch_size(settings.spatial_cells)), np.float32)
-        # The share of each temporal cell that passes during each move.
-        elapsed = np.clip(np.array(paths.times)[:, None] / span - np.arange(cells), 0, 1)
-        self._weights = np.diff(elapsed, axis=0).astype(np.float32)
 
-    def add(self, move: int, patches: np.ndarray) -> None:
-        _accumulate(patches, self._weights[move - self.first_move], self.sums)
+    def add(self, move: int, patches: np.ndarray, first_row: int) -> None:
+        times, i = self.paths.times, move - self.first_move
+        _accumulate(patches, first_row, times[i] / self._span, times[i + 1] / self._span, self.sums)
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ class Scene:
     """What describing needs of one move: the earlier frame's pyramid, and the scene's own flow."""
 
     move: int
-    images: list[np.ndarray]
+    images: np.ndarray
     flow: np.ndarray
     steps: float
 
@@ -62,47 +61,79 @@ class Scene:
 class Describer:
     """Describes tracks only after they are accepted. Most are not, and so cost no histogram."""
 
-    def __init__(self, pyramid: Pyramid, settings: TrackerSettings) -> None:
+    def __init__(self, pyramid: Pyramid, settings: TrackerSettings, row_step: int) -> None:
+        side = settings.patch // settings.spatial_cells
+        self._row_step = row_step if side % row_step == 0 and side >= 4 * row_step else 1
         self._pyramid, self._settings = pyramid, settings
         self._order = descriptor_order(settings.spatial_cells, settings.temporal_cells)
 
     def patches(self, scene: Scene, crossing: list[Description]) -> np.ndarray:
         """Histograms around every track that crosses a scene. Scenes can be done side by side."""
-        centres = np.concatenate([d.paths.visits[scene.move - d.first_move] for d in crossing])
+        centres = np.concatenate([d.paths.visits[:, scene.move - d.first_move] for d in crossing])
         levels = np.concatenate([d.paths.levels for d in crossing])
-        cells = self._settings.spatial_cells
-        patches = np.empty((len(levels), patch_size(cells)), np.float32)
-        for level, (width, _) in enumerate(self._pyramid.sizes):
-            if len(chosen := np.flatnonzero(levels == level)):
-                image, flow = scene.images[level], self._pyramid.flow_at(scene.flow, level)
-                describe_patches(
-                    image, flow, width, 1 / scene.steps, centres, chosen, self._settings.patch, cells, patches
-                )
+        layout = (self._settings.patch, self._settings.spatial_cells, self._row_step)
+        patches = np.empty((len(levels), patch_size(self._settings.spatial_cells)), np.float32)
+        _describe(scene.images, scene.flow, self._pyramid.table, 1 / scene.steps, centres, levels, layout, patches)
         return patches
 
     def collect(self, move: int, crossing: list[Description], patches: np.ndarray) -> list[Tracks]:
         """Hand out a scene's patches, and return the tracks that are complete. Call it in order."""
         start = 0
         for description in crossing:
-            count = len(description.paths.levels)
-            description.add(move, patches[start : start + count])
-            start += count
+            description.add(move, patches, start)
+            start += len(description.sums)
         return [self._tracks(d) for d in crossing if d.last_move == move]
 
     def _tracks(self, description: Description) -> Tracks:
         paths = description.paths
-        count, steps = len(paths.levels), paths.own_steps
-        shape = steps.reshape(count, -1) / np.hypot(steps[..., 0], steps[..., 1]).sum(axis=1, keepdims=True)
-        histograms = description.sums.reshape(count, -1).take(self._order, axis=1)
-        scales = self._pyramid.factors[paths.levels]
-        return Tracks(description.last_frame, scales, paths.points, np.hstack([shape, histograms]))
+        descriptors = np.empty((len(paths.levels), self._settings.width), np.float32)
+        _assemble(paths.own_steps, description.sums.reshape(len(descriptors), -1), self._order, descriptors)
+        return Tracks(description.last_frame, self._pyramid.factors[paths.levels], paths.points, descriptors)
 
 
 @kernel
-def _accumulate(patches: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
-    for cell in range(len(weights)):
-        weight = weights[cell]
+def _describe(
+    images: np.ndarray,
+    flow: np.ndarray,
+    table: np.ndarray,
+    speed: float,
+    centres: np.ndarray,
+    levels: np.ndarray,
+    layout: tuple[int, int, int],
+    out: np.ndarray,
+) -> None:
+    chosen = np.empty(len(levels), np.int64)
+    for level in range(len(table)):
+        count = 0
+        for n in range(len(levels)):
+            chosen[count] = n
+            count += levels[n] == level
+        if count:
+            image, field, (patch, cells, rows) = image_at(images, table, level), flow_at(flow, table, level), layout
+            describe_patches(image, field, table[level, 0], speed, centres, chosen[:count], patch, cells, rows, out)
+
+
+@brief_kernel
+def _assemble(steps: np.ndarray, sums: np.ndarray, order: np.ndarray, out: np.ndarray) -> None:
+    """The shape, which is the steps divided by their total length, then the histograms in `order`."""
+    length = steps.shape[1]
+    for n in range(len(steps)):
+        travelled = np.float32(0)
+        for t in range(length):
+            travelled += np.sqrt(steps[n, t, 0] ** 2 + steps[n, t, 1] ** 2)
+        for t in range(length):
+            out[n, 2 * t], out[n, 2 * t + 1] = steps[n, t, 0] / travelled, steps[n, t, 1] / travelled
+        for i in range(len(order)):
+            out[n, np.uint64(2 * length + i)] = item(sums, (n, order[i]))
+
+
+@brief_kernel
+def _accumulate(patches: np.ndarray, first_row: int, start: float, end: float, sums: np.ndarray) -> None:
+    """A move lasts from `start` to `end`, counted in temporal cells. Each cell gets its overlap with that."""
+    for cell in range(sums.shape[1]):
+        weight = np.float32(min(end, cell + 1) - max(start, cell))
         if weight > 0:
-            for n in range(len(patches)):
-                for i in range(patches.shape[1]):
-                    sums[n, cell, i] += weight * patches[n, i]
+            for n in range(len(sums)):
+                patch, running = patches[first_row + n], sums[n, cell]
+                for i in range(len(patch)):
+                    running[i] += weight * patch[i]

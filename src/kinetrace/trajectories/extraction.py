@@ -9,11 +9,13 @@ import numpy as np
 
 from kinetrace.checks import check_range
 from kinetrace.errors import KinetraceError
+from kinetrace.simd import brief_kernel
 from kinetrace.threads import job_count, single_threaded_libraries
 from kinetrace.trajectories.boxes import Boxes, PeopleBoxes
 from kinetrace.trajectories.describing import Tracks
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.trajectories.tracker import track
+from kinetrace.trajectories.tracking import measure_track
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.reading import Reader, Source
 
@@ -157,13 +159,30 @@ def smaller_than_patch(size: tuple[int, int], tracker: TrackerSettings) -> str:
 
 
 def _in_source(tracks: Tracks, t_position: float, reader: Reader, tracker: TrackerSettings) -> Trajectories:
-    points = reader.framing.to_source(tracks.points)
-    xy = np.ascontiguousarray(points.transpose(2, 1, 0), np.float64)  # NumPy is quickest along a long last axis
-    header = np.empty((len(points), len(HEADER_FIELDS)), np.float32)
-    header[:, 0] = tracks.last_frame
-    header[:, 1:3], header[:, 3:5] = xy.mean(axis=1).T, xy.std(axis=1).T
-    header[:, 5] = np.sqrt((np.diff(xy, axis=1) ** 2).sum(axis=0)).sum(axis=0)
-    header[:, 6] = tracks.scales * reader.framing.zoom[1]
-    header[:, 7:9], header[:, 9] = header[:, 1:3] / (reader.video.width, reader.video.height), t_position
-    header[:, 7:] = header[:, 7:].clip(0, 0.999)
+    framing, video = reader.framing, reader.video
+    points, header = np.empty_like(tracks.points), np.empty((len(tracks.points), len(HEADER_FIELDS)), np.float32)
+    when, frame_size = (float(tracks.last_frame), t_position), (video.width, video.height)
+    _locate(tracks.points, tracks.scales, framing.zoom, framing.origin, frame_size, when, points, header)
     return Trajectories.from_rows(header, tracks.descriptors, points, tracker)
+
+
+@brief_kernel
+def _locate(
+    analysed: np.ndarray,
+    scales: np.ndarray,
+    zoom: np.ndarray,
+    origin: np.ndarray,
+    frame_size: tuple[int, int],
+    when: tuple[float, float],
+    points: np.ndarray,
+    header: np.ndarray,
+) -> None:
+    for n in range(len(points)):
+        for t in range(points.shape[1]):
+            for c in range(2):
+                points[n, t, c] = analysed[n, t, c] * zoom[c] + origin[c]
+        x, y, std_x, std_y, travelled, _ = measure_track(points[n])
+        for i, value in enumerate((when[0], x, y, std_x, std_y, travelled, np.float64(scales[n] * zoom[1]))):
+            header[n, i] = value
+        for i, share in enumerate((x / frame_size[0], y / frame_size[1], when[1])):
+            header[n, 7 + i] = min(max(share, 0.0), 0.999)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from kinetrace.simd import kernel
-from kinetrace.trajectories.tracking import MIN_DEVIATION, Paths
+from kinetrace.simd import brief_kernel
+from kinetrace.trajectories.tracking import MIN_DEVIATION, Paths, measure_track
 
 ForegroundTest = Callable[[Paths], np.ndarray]
 """Gives, for each finished track, whether to keep it."""
@@ -30,15 +30,12 @@ def travels_by_itself(paths: Paths) -> np.ndarray:
     return _own_motion(paths.own_steps, MIN_DEVIATION)
 
 
-@kernel
+@brief_kernel
 def _own_motion(steps: np.ndarray, min_deviation: float) -> np.ndarray:
-    keep, points = np.empty(len(steps), np.bool_), steps.shape[1] + 1
+    keep, track = np.empty(len(steps), np.bool_), np.zeros((steps.shape[1] + 1, 2))
     for n in range(len(steps)):
-        x = y = sum_x = sum_y = sum_xx = sum_yy = longest = 0.0
-        for t in range(points - 1):
-            dx, dy = steps[n, t, 0], steps[n, t, 1]
-            x, y, longest = x + dx, y + dy, max(longest, dx * dx + dy * dy)
-            sum_x, sum_y, sum_xx, sum_yy = sum_x + x, sum_y + y, sum_xx + x * x, sum_yy + y * y
-        variance = max(sum_xx - sum_x * sum_x / points, sum_yy - sum_y * sum_y / points) / points
-        keep[n] = longest > 1 and variance >= min_deviation**2
+        for t in range(steps.shape[1]):
+            track[t + 1, 0], track[t + 1, 1] = track[t, 0] + steps[n, t, 0], track[t, 1] + steps[n, t, 1]
+        _, _, std_x, std_y, _, longest = measure_track(track)
+        keep[n] = longest > 1 and max(std_x, std_y) >= min_deviation
     return keep

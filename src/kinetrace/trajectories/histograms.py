@@ -137,21 +137,21 @@ def _take_edge(
 
 
 @inline
-def _root_normalise(out: np.ndarray, n: int, cell_count: int) -> None:
+def _root_normalise(out: np.ndarray, n: int, cell_count: int, floor: np.float32) -> None:
     stills = cell_count * FIELDS * BINS
     for field in range(FIELDS):
         sums = splat(0)
         for at in range(field * BINS, stills, FIELDS * BINS):
-            sums += maximum(load(out, (n, at)), 0) + _BIN_FLOOR
+            sums += maximum(load(out, (n, at)), 0) + floor
         mass = total(sums)
         if field == _HOF:
             for at in range(stills, stills + cell_count):
-                mass += out[n, at] + np.float32(_BIN_FLOOR)
+                mass += out[n, at] + floor
             for at in range(stills, stills + cell_count):
-                out[n, at] = np.sqrt((out[n, at] + np.float32(_BIN_FLOOR)) / mass)
+                out[n, at] = np.sqrt((out[n, at] + floor) / mass)
         share = splat(np.float32(1) / mass)
         for at in range(field * BINS, stills, FIELDS * BINS):
-            store(out, (n, at), sqrt((maximum(load(out, (n, at)), 0) + _BIN_FLOOR) * share))
+            store(out, (n, at), sqrt((maximum(load(out, (n, at)), 0) + floor) * share))
 
 
 @kernel
@@ -164,12 +164,14 @@ def describe_patches(
     chosen: np.ndarray,
     patch: int,
     cells: int,
+    row_step: int,
     out: np.ndarray,
 ) -> None:
     """Fill ``out[chosen]`` with the normalised histograms around ``centres[chosen]``.
 
     `image` and `flow` are framed, and at least `patch` pixels each way. The flow is multiplied
-    by `speed`. A patch that would cross an edge slides inward.
+    by `speed`. A patch that would cross an edge slides inward. Only every `row_step`-th row of the
+    image is binned, and counts that many times.
     """
     height, pitch, side = image.shape[0] - 2, image.shape[1] - 2, patch // cells
     # A linked list of the patches that begin at each row.
@@ -192,8 +194,10 @@ def describe_patches(
                     for group in range(max(lefts[i] - 1, 0) // LANES, (lefts[i] + cells * side - 1) // LANES + 1):
                         covered_until[group] = y + cells * side
                 elif edge == cells:
-                    _root_normalise(out, chosen[i], cells * cells)
+                    _root_normalise(out, chosen[i], cells * cells, np.float32(_BIN_FLOOR / row_step))
                 i = following[i]
+        if y % row_step:
+            continue
         start = 0
         for group in range(len(covered_until)):
             if covered_until[group] > y:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kinetrace.simd import LANES, kernel, load, minimum, splat, total, whole_lanes
+from kinetrace.simd import LANES, brief_kernel, inline, load, minimum, splat, total, whole_lanes
 
 _TRIALS = 64
 _REFITS = 4
@@ -27,17 +27,14 @@ def fit_homography(points: np.ndarray, moves: np.ndarray, tolerance: float) -> n
     table[2:] = np.inf  # the padding agrees with nothing
     table[:2, : len(points)] = points.T / radius - 1
     table[2:, : len(points)] = moves.T / radius
-    model: np.ndarray = np.zeros(8)
+    model = np.zeros(9)
     _best_affine(table, len(points), _DRAWS, tolerance / radius, model)
-    for _ in range(_REFITS):
-        normal = np.zeros((8, 9))
-        if _normal_equations(table, len(points), model, tolerance / radius, normal) <= _MIN_INLIERS:
-            return np.eye(3)
-        model = np.linalg.solve(normal[:, :8], normal[:, 8])
-    return from_unit @ (np.eye(3) + np.append(model, 0).reshape(3, 3)) @ to_unit
+    if not _refit(table, len(points), tolerance / radius, model):
+        return np.eye(3)
+    return from_unit @ (np.eye(3) + model.reshape(3, 3)) @ to_unit
 
 
-@kernel
+@brief_kernel
 def _best_affine(table: np.ndarray, count: int, draws: np.ndarray, tolerance: float, best: np.ndarray) -> None:
     """MSAC. `table` has rows x, y, dx and dy. A model is a homography's entries less the identity's."""
     model, lowest = np.zeros(6), np.inf
@@ -66,7 +63,24 @@ def _best_affine(table: np.ndarray, count: int, draws: np.ndarray, tolerance: fl
                 best[n] = model[n]
 
 
-@kernel
+@brief_kernel
+def _refit(table: np.ndarray, count: int, tolerance: float, model: np.ndarray) -> bool:
+    """Improve `model` by reweighted least squares, and say whether enough points agree with it."""
+    for _ in range(_REFITS):
+        normal = np.zeros((8, 9))
+        if _normal_equations(table, count, model, tolerance, normal) <= _MIN_INLIERS:
+            return False
+        for i in range(8):  # Gauss-Jordan: the matrix is positive definite, so it needs no pivoting
+            for k in range(8):
+                factor = normal[k, i] / normal[i, i] if k != i else 0.0
+                for j in range(9):
+                    normal[k, j] -= factor * normal[i, j]
+        for i in range(8):
+            model[i] = normal[i, 8] / normal[i, i]
+    return True
+
+
+@inline
 def _normal_equations(table: np.ndarray, count: int, model: np.ndarray, tolerance: float, out: np.ndarray) -> int:
     """Add up the linear fit's equations under Tukey's weights, and count the points that have any."""
     inliers = 0

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from kinetrace.simd import LANES, inline, kernel, load, splat, store, total
+from kinetrace.simd import LANES, brief_kernel, inline, load, splat, store, total
 from kinetrace.trajectories.corners import QUALITY
-from kinetrace.trajectories.pyramid import Pyramid
+from kinetrace.trajectories.pyramid import Pyramid, grid_at, image_at
 
 _POINTS = 300
 _MAX_ITERATIONS = 6
@@ -23,26 +23,22 @@ def spread_points(pyramid: Pyramid, strengths: np.ndarray, level: int) -> np.nda
 
     Every part gets one vote, so a faint background outvotes a vivid subject.
     """
-    grid = pyramid.grid_at(strengths, level)
+    grid = grid_at(strengths, pyramid.table, level)
     side = max(round(math.sqrt(grid.size / _POINTS)), 1)
     cells = np.empty((grid.size, 2), np.int64)
     return (cells[: _best_cells(grid, side, cells)] * pyramid.stride + pyramid.stride // 2).astype(np.float32)
 
 
 def match_points(
-    pyramid: Pyramid, earlier: list[np.ndarray], later: list[np.ndarray], points: np.ndarray, level: int
+    pyramid: Pyramid, earlier: np.ndarray, later: np.ndarray, points: np.ndarray, level: int
 ) -> np.ndarray:
     """How far each point (n, 2) of a level moves between two framed pyramids, found coarse to fine."""
     moves = np.zeros_like(points)
-    width, height = pyramid.sizes[level]
-    for coarse in sorted({*range(level, len(pyramid.sizes), 2), len(pyramid.sizes) - 1}, reverse=True):
-        w, h = pyramid.sizes[coarse]
-        if min(w, h) > LANES:
-            _match(earlier[coarse], later[coarse], w, points, w / width, h / height, moves)
+    _match_levels(earlier, later, pyramid.table, level, points, moves)
     return moves
 
 
-@kernel
+@brief_kernel
 def _best_cells(grid: np.ndarray, side: int, out: np.ndarray) -> int:
     count = 0
     for top in range(0, grid.shape[0], side):
@@ -73,7 +69,19 @@ def _mismatch(later: np.ndarray, x: float, y: float, window: np.ndarray) -> tupl
     return total(sum_x), total(sum_y)
 
 
-@kernel
+@brief_kernel
+def _match_levels(
+    earlier: np.ndarray, later: np.ndarray, table: np.ndarray, level: int, points: np.ndarray, moves: np.ndarray
+) -> None:
+    """Begin at the coarsest level, then use every second one down to `level`."""
+    for k in range(len(table) - 1, level - 1, -1):
+        width, height = table[k, 0], table[k, 1]
+        if (k == len(table) - 1 or (k - level) % 2 == 0) and min(width, height) > LANES:
+            sx, sy = width / table[level, 0], height / table[level, 1]
+            _match(image_at(earlier, table, k), image_at(later, table, k), width, points, sx, sy, moves)
+
+
+@inline
 def _match(
     earlier: np.ndarray, later: np.ndarray, width: int, points: np.ndarray, sx: float, sy: float, moves: np.ndarray
 ) -> None:

@@ -2,13 +2,16 @@
 
 Kernels read eight pixels at a time and look one pixel to each side. So a level's image is stored
 *framed*: pixel (x, y) is at ``[y + 1, x + 1]``, inside a mirrored border of one pixel, and rows
-are padded to whole vectors.
+are padded to whole vectors. All levels share one flat buffer, so that one call of a kernel serves a
+whole frame and threads seldom meet at the GIL.
 """
 
-import cv2
-import numpy as np
+import weakref
 
-from kinetrace.simd import whole_lanes
+import numpy as np
+from numba.extending import register_jitable
+
+from kinetrace.simd import inline, kernel, whole_lanes
 from kinetrace.trajectories.settings import TrackerSettings
 
 
@@ -23,7 +26,9 @@ class Pyramid:
         Full-size pixels to one pixel of each level.
     table
         For kernels that work on all levels at once, a row for each: width, height, length of a
-        framed row, start in a flow buffer, grid columns, grid rows and first grid cell.
+        framed row, start in an image buffer, grid columns, grid rows and first grid cell.
+    no_camera
+        An identity homography for each level.
     grid_levels, grid_points
         The level and the (x, y) of every grid cell's centre: level by level, then row by row.
     """
@@ -40,40 +45,47 @@ class Pyramid:
         self.stride = stride = settings.stride
 
         grids: list[np.ndarray] = []
-        rows, self._flow_size = [], 0
+        rows, self._pixels = [], 0
         for w, h in self.sizes:
             row_length = whole_lanes(w) + 2
-            rows.append((w, h, row_length, self._flow_size, w // stride, h // stride, sum(map(len, grids))))
-            self._flow_size += 2 * (h + 2) * row_length
+            rows.append((w, h, row_length, self._pixels, w // stride, h // stride, sum(map(len, grids))))
+            self._pixels += (h + 2) * row_length
             grids.append(np.indices((h // stride, w // stride))[::-1].reshape(2, -1).T * stride + stride // 2)
-        self._rows = rows
         self.table = np.array(rows, np.int64)
         self.grid_points = np.concatenate(grids).astype(np.float32)
         self.grid_levels = np.repeat(np.arange(len(grids), dtype=np.int32), [len(grid) for grid in grids])
         ratios = [(w / width, h / height) for w, h in self.sizes]  # resizing aligns pixel centres
         self._to_level = np.array([[[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]] for x, y in ratios])
+        self._spare: dict[int, list[bytearray]] = {}
+        self.no_camera = np.tile(np.eye(3), (len(factors), 1, 1))
         self._from_level = np.linalg.inv(self._to_level)
 
-    def shrink(self, grey: np.ndarray) -> list[np.ndarray]:
-        """The framed 8-bit image of every level, each resized from the one before."""
-        levels = [grey]
-        for size in self.sizes[1:]:
-            levels.append(cv2.resize(levels[-1], size, interpolation=cv2.INTER_LINEAR))
-        return [framed(level) for level in levels]
+    def shrink(self, grey: np.ndarray) -> np.ndarray:
+        """A buffer with the 8-bit image of every level, each resized from the one before."""
+        images = np.empty(self._pixels, np.uint8)
+        _shrink(grey, self.table, images)
+        return images
 
-    def empty_flow(self) -> np.ndarray:
-        """One flat buffer for the flow of all levels."""
-        return np.empty(self._flow_size, np.float32)
+    def pack(self, levels: list[np.ndarray]) -> np.ndarray:
+        """A buffer with a framed copy of each level's image."""
+        buffer = np.empty(self._pixels, levels[0].dtype)
+        for level, image in enumerate(levels):
+            _frame(image, buffer, self.table, level)
+        return buffer
 
-    def flow_at(self, flow: np.ndarray, level: int) -> np.ndarray:
-        """A view of one level in such a buffer: two framed images, for x and for y."""
-        _, height, row_length, start, *_ = self._rows[level]
-        return flow[start : start + 2 * (height + 2) * row_length].reshape(2, height + 2, row_length)
+    def empty(self, planes: int) -> np.ndarray:
+        """A float32 buffer with room for so many framed images at each level.
 
-    def grid_at(self, cells: np.ndarray, level: int) -> np.ndarray:
-        """A (rows, columns) view of one level in an array with a value for every grid cell."""
-        *_, columns, rows, start = self._rows[level]
-        return cells[start : start + rows * columns].reshape(rows, columns)
+        Its memory is used again once it is dropped. Fresh memory would fault in page by page, on every frame.
+        """
+        spare = self._spare.setdefault(planes, [])
+        try:
+            memory = spare.pop()
+        except IndexError:
+            memory = bytearray(4 * planes * self._pixels)
+        buffer = np.frombuffer(memory, np.float32)
+        weakref.finalize(buffer, spare.append, memory).atexit = False
+        return buffer
 
     def at_levels(self, homography: np.ndarray, level: int = 0) -> np.ndarray:
         """A homography in one level's pixels, rewritten for each level: shape (levels, 3, 3)."""
@@ -81,7 +93,85 @@ class Pyramid:
         return self._to_level @ full_size @ self._from_level
 
 
-def framed(image: np.ndarray) -> np.ndarray:
-    """A framed copy of an image."""
-    width = image.shape[1]
-    return cv2.copyMakeBorder(image, 1, 1, 1, whole_lanes(width) - width + 1, cv2.BORDER_REFLECT_101)
+@register_jitable
+def planes_at(buffer: np.ndarray, table: np.ndarray, level: int, planes: int) -> np.ndarray:
+    """A view (planes, rows, row length) of one level's framed images in a buffer."""
+    rows, row_length, start = table[level, 1] + 2, table[level, 2], planes * table[level, 3]
+    return buffer[start : start + planes * rows * row_length].reshape((planes, rows, row_length))
+
+
+@register_jitable
+def image_at(buffer: np.ndarray, table: np.ndarray, level: int) -> np.ndarray:
+    return planes_at(buffer, table, level, 1)[0]
+
+
+@register_jitable
+def flow_at(buffer: np.ndarray, table: np.ndarray, level: int) -> np.ndarray:
+    return planes_at(buffer, table, level, 2)
+
+
+@register_jitable
+def grid_at(cells: np.ndarray, table: np.ndarray, level: int) -> np.ndarray:
+    """A view (rows, columns) of one level in an array with a value for every grid cell."""
+    columns, rows, start = table[level, 4], table[level, 5], table[level, 6]
+    return cells[start : start + rows * columns].reshape((rows, columns))
+
+
+@inline
+def mirror_border(framed: np.ndarray, width: int) -> None:
+    height = len(framed) - 2
+    for y in range(1, height + 1):
+        framed[y, 0], framed[y, -1] = framed[y, 2], 0
+        framed[y, width + 1] = framed[y, width - 1]
+    for x in range(framed.shape[1]):
+        framed[0, x], framed[height + 1, x] = framed[2, x], framed[height - 1, x]
+
+
+@kernel
+def _frame(image: np.ndarray, buffer: np.ndarray, table: np.ndarray, level: int) -> None:
+    framed, (height, width) = image_at(buffer, table, level), image.shape
+    for y in range(height):
+        source, target = image[y], framed[y + 1, 1:]
+        for x in range(width):
+            target[x] = source[x]
+        target[width:] = 0
+    mirror_border(framed, width)
+
+
+@kernel
+def _shrink(grey: np.ndarray, table: np.ndarray, images: np.ndarray) -> None:
+    _frame(grey, images, table, 0)
+    for level in range(1, len(table)):
+        _resize(
+            image_at(images, table, level - 1), table[level - 1, 0], image_at(images, table, level), table[level, 0]
+        )
+
+
+@inline
+def _source(target: int, ratio: float) -> tuple[int, int]:
+    """The first of the two pixels that a target lies between, and the second's weight out of 2048."""
+    position = np.float32((target + 0.5) * ratio - 0.5)
+    return int(position), round((position - np.float32(int(position))) * np.float32(2048))
+
+
+@inline
+def _resize(large: np.ndarray, large_width: int, small: np.ndarray, width: int) -> None:
+    """Bilinear, in the fixed-point arithmetic of OpenCV. Plain rounding would change 2% of trajectories."""
+    lefts, weights = np.empty(width, np.uint32), np.empty(width, np.int32)
+    for x in range(width):
+        lefts[x], weights[x] = _source(x, large_width / width)
+    rows, held = np.empty((2, width), np.int32), np.full(2, -1)  # two source rows, already resized along x
+    for y in range(len(small) - 2):
+        top, weight = _source(y, (len(large) - 2) / (len(small) - 2))
+        for row in (top, top + 1):
+            if held[row % 2] != row:
+                held[row % 2], source, across = row, large[row + 1, 1:], rows[row % 2]
+                for x in range(width):
+                    left, right = np.int32(source[lefts[x]]), np.int32(source[lefts[x] + np.uint32(1)])
+                    across[x] = ((left << 11) + (right - left) * weights[x]) >> 4
+        upper, lower, target = rows[top % 2], rows[1 - top % 2], small[y + 1, 1:]
+        for x in range(width):
+            above, below = np.int32(upper[x] * (2048 - weight)) >> 16, np.int32(lower[x] * weight) >> 16
+            target[x] = (above + below + 2) >> 2
+        target[width:] = 0
+    mirror_border(small, width)

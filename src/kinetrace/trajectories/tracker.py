@@ -1,7 +1,7 @@
 """The tracker: frames in, described trajectories out.
 
-It is a chain of lazy stages. Preparing a frame, finding the motion between two frames and taking
-a frame's histograms depend on nothing else, so they run on any number of threads. Following the
+It is a chain of lazy stages. Finding the motion between two frames and taking a frame's histograms
+depend on nothing else, so they run on any number of threads. Following the
 points and adding up their histograms happen in order, which makes the result the same for all.
 
 H. Wang and C. Schmid, "Action recognition with improved trajectories", ICCV 2013.
@@ -10,7 +10,8 @@ H. Wang and C. Schmid, "Action recognition with improved trajectories", ICCV 201
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise, starmap
+from typing import TypeVar
 
 import numpy as np
 
@@ -22,23 +23,31 @@ from kinetrace.trajectories.describing import Describer, Description, Scene, Tra
 from kinetrace.trajectories.foreground import ForegroundTest, everything, steps_by_itself, travels_by_itself
 from kinetrace.trajectories.pyramid import Pyramid
 from kinetrace.trajectories.settings import TrackerSettings
-from kinetrace.trajectories.tracking import Cohort
+from kinetrace.trajectories.tracking import LiveTracks
 from kinetrace.trajectories.warping import warped_camera
 from kinetrace.video.pacing import Frame
 
 People = Callable[[int], np.ndarray]
 """Gives the boxes (n, 4) around the people in the frame with a given number."""
 
+_Item = TypeVar("_Item")
+
 _NOBODY = np.empty((0, 4))
+_MAX_THREADS = 8  # the stages that run in order cannot feed more, and each thread holds frames
 
 
 @dataclass(frozen=True, kw_only=True)
 class Parts:
-    """The replaceable parts of the tracker."""
+    """The replaceable parts of the tracker.
+
+    With a `row_step` of 2, histograms count every other row twice. Flow is smooth at that scale, and
+    an image gradient spans two rows, so no edge is missed.
+    """
 
     flow: flow.Farneback
     camera: CameraModel
     foreground: ForegroundTest
+    row_step: int = 1
 
     @classmethod
     def chosen_by(cls, settings: TrackerSettings) -> "Parts":
@@ -47,7 +56,7 @@ class Parts:
 
 
 PRESETS = {
-    "fast": Parts(flow=flow.FAST, camera=guided_camera, foreground=travels_by_itself),
+    "fast": Parts(flow=flow.FAST, camera=guided_camera, foreground=travels_by_itself, row_step=2),
     "original": Parts(flow=flow.ORIGINAL, camera=warped_camera, foreground=steps_by_itself),
 }
 
@@ -68,24 +77,44 @@ def track(
     first = next(frames, None)
     if first is None or min(first.grey.shape) < settings.patch:
         return
-    tracker = _Tracker(first.grey.shape, settings, parts or Parts.chosen_by(settings), people)
-    describer = Describer(tracker.pyramid, settings)
+    parts = parts or Parts.chosen_by(settings)
+    tracker = _Tracker(first.grey.shape, settings, parts, people)
+    describer = Describer(tracker.pyramid, settings, parts.row_step)
 
     def describe(job: tuple[Scene, list[Description]]) -> tuple[int, list[Description], np.ndarray]:
         return job[0].move, job[1], describer.patches(*job)
 
-    with Threads(threads) as pool:
-        views = pool.map(tracker.view, chain([first], frames))
-        moves = pool.map(tracker.move, pairwise(views))
-        for described in pool.map(describe, tracker.follow(moves)):
+    if threads == 1:
+        for described in map(describe, tracker.follow(tracker.moves(chain([first], frames)))):
             yield from describer.collect(*described)
+        return
+
+    # A thread takes a run of frames, whose expansions then stay in its core's cache.
+    size = 8 if first.grey.size < 500_000 else 4
+    with Threads(min(threads, _MAX_THREADS)) as pool:
+        runs = _overlapping(first, _batches(frames, size))
+        moves = chain.from_iterable(pool.map(lambda run: list(tracker.moves(run)), runs))
+        jobs = _batches(tracker.follow(moves), size)
+        for described in chain.from_iterable(pool.map(lambda batch: list(map(describe, batch)), jobs)):
+            yield from describer.collect(*described)
+
+
+def _batches(items: Iterator[_Item], size: int) -> Iterator[list[_Item]]:
+    while batch := list(islice(items, size)):
+        yield batch
+
+
+def _overlapping(first: Frame, batches: Iterable[list[Frame]]) -> Iterator[list[Frame]]:
+    for batch in batches:
+        yield [first, *batch]
+        first = batch[-1]
 
 
 @dataclass(frozen=True)
 class _Move:
     """From one frame to the next: what is needed of the earlier, the later, and the motion between."""
 
-    images: list[np.ndarray]
+    images: np.ndarray
     textured: np.ndarray
     later: Frame
     motion: Motion
@@ -96,39 +125,36 @@ class _Tracker:
         self.pyramid = Pyramid(shape[1], shape[0], settings)
         self._settings, self._parts, self._people = settings, parts, people
 
-    def view(self, frame: Frame) -> View:
+    def moves(self, frames: Iterable[Frame]) -> Iterator[_Move]:
+        return starmap(self._move, pairwise(map(self._view, frames)))
+
+    def _view(self, frame: Frame) -> View:
         images = self.pyramid.shrink(frame.grey)
         expansions = self._parts.flow.prepare(self.pyramid, frame.grey, images)
         people = self._people(frame.number) if self._people else _NOBODY
         return View(frame, images, expansions, corner_strengths(self.pyramid, images), people)
 
-    def move(self, pair: tuple[View, View]) -> _Move:
-        earlier, later = pair
+    def _move(self, earlier: View, later: View) -> _Move:
         if later.frame.still:
-            rest = np.zeros_like(self.pyramid.empty_flow())
-            motion = Motion.of(self.pyramid, rest, rest)
+            rest = np.zeros_like(self.pyramid.empty(2))
+            motion = Motion(self.pyramid.no_camera, rest, rest)
         else:
             motion = self._parts.camera(self.pyramid, self._parts.flow, earlier, later)
         return _Move(earlier.images, earlier.strengths > QUALITY, later.frame, motion)
 
     def follow(self, moves: Iterable[_Move]) -> Iterator[tuple[Scene, list[Description]]]:
         """Each scene with the accepted tracks that cross it, as soon as all of those are known."""
-        live: deque[Cohort] = deque()
+        live = LiveTracks(self.pyramid, self._settings.length)
         scenes: deque[Scene] = deque()
         accepted: deque[Description] = deque()
-        occupied = np.zeros(len(self.pyramid.grid_points), np.bool_)
         for number, move in enumerate(moves):
             if number % self._settings.seed_every == 0:
-                live.append(Cohort(self.pyramid, np.flatnonzero(move.textured & ~occupied), self._settings.length))
-            occupied.fill(False)
-            for cohort in live:
-                cohort.advance(move.motion, move.later.steps, occupied)
-            while live and live[0].finished:
-                paths = live.popleft().paths()
+                live.seed(move.textured)
+            for paths in live.advance(move.motion, move.later.steps):
                 if (keep := self._parts.foreground(paths)).any():
                     accepted.append(Description(paths[keep], number, move.later.number, self._settings))
             scenes.append(Scene(number, move.images, move.motion.own, move.later.steps))
-            yield from _release(scenes, accepted, hold=len(live[0].times) - 1 if live else 0)
+            yield from _release(scenes, accepted, hold=live.oldest_moves)
         yield from _release(scenes, accepted, hold=0)
 
 

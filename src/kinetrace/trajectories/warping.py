@@ -10,7 +10,7 @@ from kinetrace.simd import kernel
 from kinetrace.trajectories.camera import Motion, View
 from kinetrace.trajectories.corners import QUALITY
 from kinetrace.trajectories.flow import Farneback
-from kinetrace.trajectories.pyramid import Pyramid
+from kinetrace.trajectories.pyramid import Pyramid, flow_at
 
 _CORNERS = 1000
 _CORNER_DISTANCE = 3
@@ -23,11 +23,10 @@ def warped_camera(pyramid: Pyramid, flow: Farneback, earlier: View, later: View)
     """A `CameraModel`. Points follow the raw flow; the second flow is the scene's own."""
     raw = flow.between(pyramid, earlier.expansions, later.expansions)
     # The earlier frame's corners are masked with the later frame's boxes, as in the original.
-    camera = _camera(earlier.frame.grey, pyramid.flow_at(raw, 0), later.people)
+    camera = _camera(earlier.frame.grey, flow_at(raw, pyramid.table, 0), later.people)
     steady = np.empty_like(later.frame.grey)
     _warp(earlier.frame.grey, later.frame.grey, camera, steady)
-    images = [] if flow.own_pyramid else pyramid.shrink(steady)
-    return Motion.of(pyramid, raw, flow.between(pyramid, earlier.expansions, flow.prepare(pyramid, steady, images)))
+    return Motion(pyramid.no_camera, raw, flow.between(pyramid, earlier.expansions, flow.prepare(pyramid, steady)))
 
 
 def _camera(grey: np.ndarray, flow: np.ndarray, people: np.ndarray) -> np.ndarray:

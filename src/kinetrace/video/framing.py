@@ -61,8 +61,8 @@ class Framing:
     ----------
     size
         (width, height) of an analysed frame.
-    zoom
-        Source pixels to one analysed pixel, along x and y.
+    zoom, origin
+        The analysed position p is ``p * zoom + origin`` in the upright source.
     """
 
     def __init__(self, video: VideoInfo, settings: VideoSettings) -> None:
@@ -74,7 +74,7 @@ class Framing:
             scale = settings.size / max(min(shown), max(shown) / _MAX_ELONGATION)
             self.size = (max(round(shown[0] * scale), 1), max(round(shown[1] * scale), 1))
         self.zoom = np.array([width / self.size[0], height / self.size[1]], np.float32)
-        self._origin = (np.array([x, y]) + (self.zoom - 1) / 2).astype(np.float32)
+        self.origin = (np.array([x, y]) + (self.zoom - 1) / 2).astype(np.float32)
 
         # FFmpeg shrinks the whole picture as it converts it. Enlarging waits until after the crop.
         sx, sy = np.minimum(1 / self.zoom, 1).tolist()
@@ -93,22 +93,14 @@ class Framing:
         else:
             grey = self._reformatter.reformat(image, *self._stored_size, "gray", interpolation="AREA", threads=1)
             pixels = grey.to_ndarray()
-        return self.fit(self._orientation.apply(pixels)[self._window])
-
-    def fit(self, region: np.ndarray) -> np.ndarray:
-        """Bring the cropped region to the analysis size."""
-        region = np.ascontiguousarray(region)
+        region = np.ascontiguousarray(self._orientation.apply(pixels)[self._window])
         if region.shape[::-1] == self.size:
             return region
         return cv2.resize(region, self.size, interpolation=cv2.INTER_CUBIC)
 
-    def to_source(self, points: np.ndarray) -> np.ndarray:
-        """Positions (..., 2) in an analysed frame, as pixels of the upright source."""
-        return points * self.zoom + self._origin
-
     def from_source(self, points: np.ndarray) -> np.ndarray:
-        """The inverse of `to_source`."""
-        return (points - self._origin) / self.zoom
+        """Positions (..., 2) in the upright source, as pixels of an analysed frame."""
+        return (points - self.origin) / self.zoom
 
 
 def _region(video: VideoInfo, settings: VideoSettings) -> tuple[int, int, int, int]:

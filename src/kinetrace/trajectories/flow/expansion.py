@@ -1,8 +1,10 @@
 """Polynomial expansion: a quadratic fitted around every pixel."""
 
 import numpy as np
+from numba.extending import register_jitable
 
-from kinetrace.simd import LANES, inline, kernel, load, store, transpose
+from kinetrace.simd import LANES, inline, kernel, load, nth, store, transpose
+from kinetrace.trajectories.pyramid import Pyramid, image_at, planes_at
 
 TERMS = 5
 """Values kept for a pixel, side by side: bx, by, Qxx, Qyy and Qxy of ``c + b·p + pᵀQp``."""
@@ -26,12 +28,18 @@ def expansion_filters(radius: int, sigma: float) -> tuple[Taps, Taps, Taps]:
     return gaussian_taps(radius, sigma), tuple(slope.astype(np.float32)), tuple(curvature.astype(np.float32))
 
 
-def expand(image: np.ndarray, width: int, filters: tuple[Taps, Taps, Taps]) -> np.ndarray:
-    """The expansion of a framed image: pixel (x, y) has its terms from ``[y, TERMS * x]``."""
-    height, pitch = image.shape[0] - 2, image.shape[1] - 2
-    terms = np.empty((height, TERMS * pitch + LANES), np.float32)
-    _expand(image.astype(np.float32, copy=False), width, *filters, terms)
+def expand(pyramid: Pyramid, images: np.ndarray, filters: tuple[Taps, Taps, Taps]) -> np.ndarray:
+    """The expansion of every level in a buffer of images. Read it with `terms_at`."""
+    terms = pyramid.empty(TERMS)
+    _expand_levels(images, pyramid.table, *filters, terms)
     return terms
+
+
+@register_jitable
+def terms_at(buffer: np.ndarray, table: np.ndarray, level: int) -> np.ndarray:
+    """A view of one level's expansion, in which pixel (x, y) has its terms from ``[y, TERMS * x]``."""
+    height, row_length = table[level, 1], table[level, 2]
+    return planes_at(buffer, table, level, TERMS).reshape((height + 2, TERMS * row_length))[:height]
 
 
 @inline
@@ -43,6 +51,14 @@ def replicate_ends(rows: np.ndarray, width: int) -> None:
 
 
 @kernel
+def _expand_levels(
+    images: np.ndarray, table: np.ndarray, mean: Taps, slope: Taps, curve: Taps, out: np.ndarray
+) -> None:
+    for level in range(len(table)):
+        _expand(image_at(images, table, level), table[level, 0], mean, slope, curve, terms_at(out, table, level))
+
+
+@inline
 def _expand(image: np.ndarray, width: int, mean: Taps, slope: Taps, curve: Taps, out: np.ndarray) -> None:
     height, pitch = image.shape[0] - 2, image.shape[1] - 2
     down = np.empty((3, pitch + 2 * LANES), np.float32)  # the three filters applied along y
@@ -53,9 +69,9 @@ def _expand(image: np.ndarray, width: int, mean: Taps, slope: Taps, curve: Taps,
             for k in range(1, len(mean)):
                 above = load(image, (max(y - k, 0) + 1, x + 1))
                 below = load(image, (min(y + k, height - 1) + 1, x + 1))
-                m += (below + above) * mean[k]
-                s += (below - above) * slope[k]
-                c += (below + above) * curve[k]
+                m += (below + above) * nth(mean, k)
+                s += (below - above) * nth(slope, k)
+                c += (below + above) * nth(curve, k)
             store(down, (0, x + LANES), m)
             store(down, (1, x + LANES), s)
             store(down, (2, x + LANES), c)
@@ -67,12 +83,12 @@ def _expand(image: np.ndarray, width: int, mean: Taps, slope: Taps, curve: Taps,
             qyy = load(down, (2, at)) * mean[0]
             for k in range(1, len(mean)):
                 left, right = load(down, (0, at - k)), load(down, (0, at + k))
-                bx += (right - left) * slope[k]
-                qxx += (right + left) * curve[k]
+                bx += (right - left) * nth(slope, k)
+                qxx += (right + left) * nth(curve, k)
                 left, right = load(down, (1, at - k)), load(down, (1, at + k))
-                by += (right + left) * mean[k]
-                qxy += (right - left) * slope[k]
-                qyy += (load(down, (2, at - k)) + load(down, (2, at + k))) * mean[k]
+                by += (right + left) * nth(mean, k)
+                qxy += (right - left) * nth(slope, k)
+                qyy += (load(down, (2, at - k)) + load(down, (2, at + k))) * nth(mean, k)
             # Each store spills three spare lanes, which the next one overwrites.
             pixels = transpose((bx, by, qxx, qyy, qxy * 0.5, bx, by, qxx))
             for i in range(LANES):

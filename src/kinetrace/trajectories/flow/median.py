@@ -4,6 +4,7 @@ import numpy as np
 
 from kinetrace.simd import LANES, Lanes, inline, kernel, load, maximum, minimum, store
 from kinetrace.trajectories.flow.expansion import replicate_ends
+from kinetrace.trajectories.pyramid import mirror_border
 
 
 @inline
@@ -57,17 +58,6 @@ def _across(rows: np.ndarray, i: int, x: int) -> tuple[Lanes, ...]:
     )
 
 
-@inline
-def _mirror_border(out: np.ndarray, width: int) -> None:
-    height = out.shape[1] - 2
-    for c in range(2):
-        for y in range(1, height + 1):
-            out[c, y, 0], out[c, y, -1] = out[c, y, 2], 0
-            out[c, y, width + 1] = out[c, y, width - 1]
-        for x in range(out.shape[2]):
-            out[c, 0, x], out[c, height + 1, x] = out[c, 2, x], out[c, height - 1, x]
-
-
 @kernel
 def exact_median(flow: np.ndarray, width: int, out: np.ndarray) -> None:
     """The median of each 5×5 window.
@@ -93,19 +83,26 @@ def exact_median(flow: np.ndarray, width: int, out: np.ndarray) -> None:
                 on = _middle_of_five((p[4], q[3], r[2], s[1], t[0]))
                 below = minimum(minimum(q[4], r[3]), minimum(s[2], t[1]))
                 store(out, (c, y + 1, x + 1), _middle_of_three(above, on, below))
-    _mirror_border(out, width)
+        mirror_border(out[c], width)
 
 
 @kernel
-def separable_median(flow: np.ndarray, width: int, out: np.ndarray) -> None:
-    """The median of the five column medians of each window: a fifth of the work."""
-    height, pitch = flow.shape[1], flow.shape[2]
+def sparse_median(flow: np.ndarray, width: int, out: np.ndarray) -> None:
+    """For flow of every other row: the median of a window's five column medians, then the rows between."""
+    last, pitch, height = flow.shape[1] - 1, flow.shape[2], out.shape[1] - 2
     middles = np.empty((1, pitch + 2 * LANES), np.float32)
     for c in range(2):
-        for y in range(height):
+        for row in range(last + 1):
             for x in range(0, pitch, LANES):
-                store(middles, (0, x + LANES), _middle_of_five(_down(flow, c, y, x)))
+                above, below = load(flow, (c, max(row - 1, 0), x)), load(flow, (c, min(row + 1, last), x))
+                store(middles, (0, x + LANES), _middle_of_three(above, load(flow, (c, row, x)), below))
             replicate_ends(middles, width)
+            y = 2 * row + 1
             for x in range(0, pitch, LANES):
-                store(out, (c, y + 1, x + 1), _middle_of_five(_across(middles, 0, x)))
-    _mirror_border(out, width)
+                value = _middle_of_five(_across(middles, 0, x))
+                store(out, (c, y, x + 1), value)
+                if row:
+                    store(out, (c, y - 1, x + 1), (value + load(out, (c, y - 2, x + 1))) * 0.5)
+                if y + 1 == height:
+                    store(out, (c, height, x + 1), value)
+        mirror_border(out[c], width)

@@ -1,5 +1,7 @@
 """One step of Farnebäck's displacement estimate, and the hand-over from one level to the next."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kinetrace.simd import (
@@ -13,6 +15,7 @@ from kinetrace.simd import (
     load,
     maximum,
     minimum,
+    nth,
     pick,
     ramp,
     splat,
@@ -26,6 +29,32 @@ REGULARISER = 0.001
 """Added to the determinant, so that flow fades to zero where there is no texture."""
 
 
+class Refinement(NamedTuple):
+    """How the flow is solved.
+
+    Attributes
+    ----------
+    across, down
+        The weights with which neighbouring pixels' equations are pooled.
+    row_step
+        Only every so many rows get equations and flow. `down` counts in those rows.
+    damping
+        How strongly a refinement is held to the estimate before it, as a share of the window's
+        evidence. Along a straight edge there is no evidence, and undamped flow slides at random.
+    margin
+        Pixels this near an edge, in either frame, give no evidence.
+    iterations
+        Refinements at each level.
+    """
+
+    across: Taps
+    down: Taps
+    row_step: int
+    damping: float
+    margin: int
+    iterations: int
+
+
 @inline
 def _edge_weight(distance: Lanes) -> Lanes:
     return where_less(distance, 2, 0.14, where_less(distance, 5, 0.4472, 1))
@@ -34,10 +63,11 @@ def _edge_weight(distance: Lanes) -> Lanes:
 @inline
 def _aim(
     flow: np.ndarray,
-    y: int,
+    row: int,
     width: int,
+    height: int,
     camera: np.ndarray,
-    margin: int,
+    how: Refinement,
     cells: np.ndarray,
     parts: np.ndarray,
 ) -> None:
@@ -46,7 +76,7 @@ def _aim(
     `cells` gets the column and row. `parts` gets the fractions along x and y, whether the point
     is inside the frame, and the weight.
     """
-    height = flow.shape[1]
+    y, margin = row * how.row_step, how.margin
     row_weight = _edge_weight(splat(y)) * _edge_weight(splat(height - 1 - y))
     if min(y, height - 1 - y) < margin:
         row_weight = splat(0)
@@ -56,8 +86,8 @@ def _aim(
     for x in range(0, flow.shape[2], LANES):
         xs = ramp() + x
         nearness = 1 / (az * xs + bz)
-        to_x = (ax * xs + bx) * nearness + load(flow, (0, y, x))
-        to_y = (ay * xs + by) * nearness + load(flow, (1, y, x))
+        to_x = (ax * xs + bx) * nearness + load(flow, (0, row, x))
+        to_y = (ay * xs + by) * nearness + load(flow, (1, row, x))
         left, top = floor(to_x), floor(to_y)
         room = minimum(minimum(left, (width - 2) - left), minimum(top, (height - 2) - top))
         weight = row_weight * _edge_weight(xs) * _edge_weight((width - 1) - xs)
@@ -85,32 +115,23 @@ def _paired(earlier: np.ndarray, later: np.ndarray, cells: np.ndarray, parts: np
 
 @kernel
 def refine(
-    earlier: np.ndarray,
-    later: np.ndarray,
-    width: int,
-    camera: np.ndarray,
-    margin: int,
-    window: Taps,
-    damping: float,
-    flow: np.ndarray,
+    earlier: np.ndarray, later: np.ndarray, width: int, camera: np.ndarray, how: Refinement, flow: np.ndarray
 ) -> None:
-    """Replace `flow`, of shape (2, height, pitch), by a better estimate.
+    """Replace `flow`, of shape (2, solved rows, pitch), by a better estimate.
 
     Pixel p is matched with ``camera(p) + flow(p)``, so the flow is what the homography `camera`
-    leaves unexplained. A pixel within `margin` of an edge, in either frame, gives no evidence.
-    `damping` holds the estimate near the old one where the evidence is one-sided.
-    The image is streamed: only the rows inside the `window` are held.
+    leaves unexplained. The image is streamed: only the rows inside the window are held.
     """
-    height, pitch = flow.shape[1], flow.shape[2]
-    radius = len(window) - 1
+    rows, pitch = flow.shape[1], flow.shape[2]
+    radius = len(how.down) - 1
     held = 2 * radius + 1
     cells, parts = np.empty((2, pitch), np.int32), np.empty((4, pitch), np.float32)
     equations = np.empty((held, 5 * pitch), np.float32)  # Gxx, Gxy, Gyy, gx and gy of the last rows
     summed = np.empty((5, pitch + 2 * LANES), np.float32)
-    for y in range(height + radius):
-        if y < height:
-            _aim(flow, y, width, camera, margin, cells, parts)
-            slot = y % held
+    for row in range(rows + radius):
+        if row < rows:
+            _aim(flow, row, width, len(earlier), camera, how, cells, parts)
+            y, slot = row * how.row_step, row % held
             for x in range(0, pitch, LANES):
                 terms = transpose(
                     (
@@ -127,7 +148,7 @@ def refine(
                 weight = load(parts, (3, x))
                 mean = weight * (1 - 0.5 * load(parts, (2, x)))  # outside, Q₀ stands alone
                 qxx, qyy, qxy = terms[2] * mean, terms[3] * mean, terms[4] * mean
-                dx, dy = load(flow, (0, y, x)), load(flow, (1, y, x))
+                dx, dy = load(flow, (0, row, x)), load(flow, (1, row, x))
                 rx = terms[0] * (weight * 0.5) + qxx * dx + qxy * dy
                 ry = terms[1] * (weight * 0.5) + qxy * dx + qyy * dy
                 store(equations, (slot, x), qxx * qxx + qxy * qxy)
@@ -135,10 +156,10 @@ def refine(
                 store(equations, (slot, 2 * pitch + x), qyy * qyy + qxy * qxy)
                 store(equations, (slot, 3 * pitch + x), qxx * rx + qxy * ry)
                 store(equations, (slot, 4 * pitch + x), qxy * rx + qyy * ry)
-        if y >= radius:
-            _sum_down(equations, y - radius, height, window, summed)
+        if row >= radius:
+            _sum_down(equations, row - radius, rows, how.down, summed)
             replicate_ends(summed, width)
-            _solve(summed, window, splat(damping), flow, y - radius)
+            _solve(summed, how.across, splat(how.damping), flow, row - radius)
 
 
 @inline
@@ -151,7 +172,7 @@ def _sum_down(equations: np.ndarray, y: int, height: int, window: Taps, out: np.
             value = load(equations, (y % held, at)) * window[0]
             for k in range(1, len(window)):
                 above, below = max(y - k, 0) % held, min(y + k, height - 1) % held
-                value += (load(equations, (above, at)) + load(equations, (below, at))) * window[k]
+                value += (load(equations, (above, at)) + load(equations, (below, at))) * nth(window, k)
             store(out, (c, x + LANES), value)
 
 
@@ -159,7 +180,7 @@ def _sum_down(equations: np.ndarray, y: int, height: int, window: Taps, out: np.
 def _sum_across(rows: np.ndarray, c: int, x: int, window: Taps) -> Lanes:
     value = load(rows, (c, x + LANES)) * window[0]
     for k in range(1, len(window)):
-        value += (load(rows, (c, x + LANES - k)) + load(rows, (c, x + LANES + k))) * window[k]
+        value += (load(rows, (c, x + LANES - k)) + load(rows, (c, x + LANES + k))) * nth(window, k)
     return value
 
 
@@ -180,10 +201,10 @@ def _solve(summed: np.ndarray, window: Taps, damping: Lanes, flow: np.ndarray, y
 
 
 @kernel
-def enlarge(coarse: np.ndarray, coarse_width: int, width: int, out: np.ndarray) -> None:
-    """Resize a level's framed flow bilinearly to the next finer level, and multiply it by √2."""
+def enlarge(coarse: np.ndarray, coarse_width: int, width: int, height: int, row_step: int, out: np.ndarray) -> None:
+    """Resize a level's framed flow bilinearly to the solved rows of the next, and multiply it by √2."""
     coarse_height, coarse_pitch = coarse.shape[1] - 2, coarse.shape[2] - 2
-    height, pitch = out.shape[1], out.shape[2]
+    pitch = out.shape[2]
     # Eight neighbours read from at most eight sources: one load and a permutation serve them all.
     starts, parts = np.empty(pitch, np.int32), np.empty((2, pitch), np.float32)
     for x in range(pitch):
@@ -192,8 +213,8 @@ def enlarge(coarse: np.ndarray, coarse_width: int, width: int, out: np.ndarray) 
         parts[0, x], parts[1, x] = starts[x] - starts[x - x % LANES], source - starts[x]
     row = np.zeros(coarse_pitch + LANES, np.float32)
     for c in range(2):
-        for y in range(height):
-            source = min(max((y + 0.5) * coarse_height / height - 0.5, 0.0), coarse_height - 1.0)
+        for y in range(out.shape[1]):
+            source = min(max((y * row_step + 0.5) * coarse_height / height - 0.5, 0.0), coarse_height - 1.0)
             top = int(source)
             lower = splat((source - top) * np.sqrt(2))
             upper = np.sqrt(2) - lower
