@@ -91,11 +91,12 @@ def test_trimming_drops_the_least_recently_used_and_nothing_foreign(tmp_path):
 def test_the_codebook_sample_is_shared_fairly(video, runtime):
     few = features(write_video(video.with_name("few.mp4"), moving_square(16, side=16)), runtime)
     many = features(video, runtime)
-    size = 2 * few.count + 10
-    assert 0 < few.count < size < many.count
+    fifth = -(-few.count // 5)
+    size = 2 * fifth + 10
+    assert 0 < fifth < size < many.count / 5
     sample = sample_descriptors([few, many], size, 0, runtime)
-    assert len(sample) == size
-    np.testing.assert_array_equal(sample[: few.count], descriptors(few))
+    own = {row.tobytes() for row in descriptors(few)}
+    assert (len(sample), sum(row.tobytes() in own for row in sample)) == (size, fifth)
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,11 @@ def test_too_few_classes_or_clips(clips, tmp_path, labels, message):
         kinetrace.train(table)
 
 
+def test_a_full_size_codebook_on_few_clips_is_right_and_says_so(clips, new_clips):
+    predictions = kinetrace.train(clips, jobs=1).predict_many(new_clips, jobs=1)
+    assert min(p.scores[p.path.parent.name] for p in predictions) > 0.6
+
+
 def test_a_class_with_no_readable_clip(clips, tmp_path):
     rows = [(path, "a") for path in clips.glob("wave/*")] + [("gone.mp4", "b"), ("lost.mp4", "b")]
     with pytest.raises(InputError, match="class 'b' has no usable clip"):

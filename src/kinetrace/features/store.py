@@ -1,6 +1,7 @@
 """The features of many clips."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,8 @@ from kinetrace.runtime import Runtime
 from kinetrace.threads import Threads
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.video.decoding import VideoInfo
+
+_SAMPLED_SHARE = 0.2
 
 _log = logging.getLogger("kinetrace")
 
@@ -89,11 +92,16 @@ def _try_probe(tracker: TrackerSettings, path: Path) -> VideoInfo | StoredInfo |
 
 
 def sample_descriptors(clips: Sequence[ClipFeatures], size: int, seed: int, runtime: Runtime) -> np.ndarray:
-    """At most `size` descriptors. Clips give equal numbers as far as they can, so none rules the codebook."""
+    """At most `size` descriptors. Clips give equal numbers as far as they can, so none rules the codebook.
+
+    No clip gives more than a fifth of its own, the share that Shi et al. use. The Fisher vectors of
+    the very rows that a mixture was fitted on sum to zero, so training clips of one class would
+    point away from each other, unlike any new clip.
+    """
     counts = np.array([clip.count for clip in clips])
     quotas, left = np.zeros_like(counts), size
     for done, i in enumerate(counts.argsort(kind="stable")):
-        quotas[i] = min(counts[i], left // (len(counts) - done))
+        quotas[i] = min(math.ceil(counts[i] * _SAMPLED_SHARE), left // (len(counts) - done))
         left -= quotas[i]
 
     def draw(i: int) -> np.ndarray:

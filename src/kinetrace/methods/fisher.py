@@ -11,7 +11,7 @@ from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.methods.codebook import CodebookMethod, CodebookSettings
 from kinetrace.methods.svm import linear_gram
 
-_MIN_ROWS_PER_GAUSSIAN = 100
+_MIN_ROWS_PER_GAUSSIAN = 50
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +20,7 @@ class FisherSettings(CodebookSettings):
     Attributes
     ----------
     gaussians
-        Size of each mixture. It shrinks if there are fewer than 100 trajectories for each.
+        Size of each mixture. It shrinks if there are fewer than 50 sampled trajectories for each.
     keep
         The share of each descriptor's dimensions that PCA keeps.
     joint

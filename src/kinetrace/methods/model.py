@@ -86,7 +86,7 @@ class Model:
             return self.judge(features, Path(video))
 
     def predict_many(
-        self, paths: Iterable[PathLike], **options: Unpack[RunOptions]
+        self, paths: PathLike | Iterable[PathLike], **options: Unpack[RunOptions]
     ) -> Iterator[Prediction | InputError]:
         """Judge many videos, searching folders. A video that cannot be read gives its error in its place."""
         runtime = Runtime.of(**options)

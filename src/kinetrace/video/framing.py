@@ -44,6 +44,7 @@ class VideoSettings:
             check_range("size", self.size, 32, 2160)
         if self.fps is not None:
             check_range("fps", self.fps, 0.01, 1000)
+            object.__setattr__(self, "fps", float(self.fps))
         for name, lowest in (("crop", (0, 0, 1, 1)), ("crop_frame", (1, 1))):
             if (values := getattr(self, name)) is None:
                 continue
