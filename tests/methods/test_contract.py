@@ -94,4 +94,4 @@ def test_several_labels_a_clip(method, clips, new_clips, tmp_path):
     kinetrace.train(table, method, config=SMALL, jobs=1).save(tmp_path / "model")
     model = kinetrace.load(tmp_path / "model")
     assert model.predict(new_clips / "jump/person0_jump.mp4").labels == ("jump", "legs")
-    assert model.predict(new_clips / "wave/person0_wave.mp4").labels == ("wave",)
+    assert model.predict(new_clips / "wave/person1_wave.mp4").labels == ("wave",)
