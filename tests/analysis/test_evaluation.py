@@ -84,6 +84,17 @@ def test_a_model_is_not_tested_on_its_training_clips(model, clips, new_clips, tm
         kinetrace.evaluate(new_clips, model=model, size=200)
 
 
+def test_a_model_is_not_tested_on_its_training_groups(clips, new_clips, tmp_path):
+    rows = [(path, path.parent.name, path.name[:7]) for path in sorted(clips.glob("*/person[1-4]*"))]
+    model = kinetrace.train(write_table(tmp_path / "t.csv", "path,label,group", rows), config=SMALL, jobs=1)
+    result = kinetrace.evaluate(new_clips, model=model, group_by=r"person\d", jobs=1)
+    assert (result.clips, result.grouped) == (3, True)
+    assert "trained on its group, 'person1'" in result.failed[0].cause
+    split = [(*row, "test" if n == 0 else "train") for n, row in enumerate(rows)]
+    with pytest.raises(InputError, match="group 'person1' is in both split"):
+        kinetrace.train(write_table(tmp_path / "t.csv", "path,label,group,split", split))
+
+
 def test_classes_too_small_for_the_folds(clips, new_clips):
     with pytest.raises(InputError, match=r"has only 2 clips, and 5-fold .* needs at least 5"):
         kinetrace.evaluate(new_clips)
@@ -101,7 +112,7 @@ def test_figures_on_a_worked_example():
     assert outcomes.right.tolist() == [True, False, False, True]
     assert (outcomes.confusion(), outcomes.majority_baseline()) == ([[1, 1], [0, 1]], 0.75)
     assert (a.precision, a.recall, a.unjudged, b.precision, b.recall) == (1, 1 / 3, 1, 0.5, 1)
-    assert a.average_precision == pytest.approx((1 + 2 / 3 + 3 / 4) / 3)
+    assert a.average_precision == pytest.approx((1 + 2 / 3 + 0) / 3)
 
 
 def test_the_interval_widens_when_errors_come_in_groups():

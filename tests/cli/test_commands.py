@@ -105,11 +105,13 @@ def test_info(run, clips, model_file, tmp_path):
         ("train small.toml -o small.toml", "is an input, and will not be overwritten"),
         ("predict small.toml a.mp4", "not a kinetrace model"),
         ("predict m --csv a.mp4 b.mp4", "a.mp4: is a video, and will not be overwritten"),
+        ("predict m --csv a.txt b.txt", "a.txt: is stored data, and will not be overwritten"),
         ("info nothing.mp4", "nothing.mp4: no such file"),
     ],
 )
 def test_what_cannot_be_done_gets_one_line(run, tmp_path, arguments, message):
     (tmp_path / "a.mp4").write_text("precious")
+    (tmp_path / "a.txt").write_text("15\t61.100849\t")
     status, out, err = run(*arguments.split())
     assert (status, out, len(err.splitlines())) == (2, "", 1)
     assert message in err

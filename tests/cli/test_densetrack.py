@@ -58,7 +58,7 @@ def test_descriptor_and_sampling_flags(run):
         ("gone.avi", 255, "gone.avi: no such file"),
         ("-a.mp4 -L 0", 2, "-L must be a whole number from 1 to 300, not 0"),
         ("-a.mp4 -W -1", 2, "-W must be"),
-        ("-a.mp4 -L 2", 2, "-t must be a whole number from 1 to 2, not 3"),
+        ("-a.mp4 -L 2", 2, "-L 2 is too short for 3 cells in time"),
         ("-a.mp4 -S 9 -E 3", 2, "-E must be 9"),
         ("-a.mp4 -S 40", 2, "ends at frame 39"),
         ("-a.mp4 -H gone.bb", 2, "gone.bb: no such file"),

@@ -58,6 +58,7 @@ def test_tables_as_people_save_them(read, text):
         ("path,label\na,b.mp4,x\n", "line 2 has more cells than the header"),
         ('path,label\na.mp4,"x\nb.mp4,y\nc.mp4,y\n', "quotation mark"),
         ("path,label,fold\na.mp4,x,1\nb.mp4,x,\n", "line 3 has no fold"),
+        ("path,label,group\na.mp4,x,ann\nb.mp4,x,\n", "line 3 has no group"),
         ("path,label,split\na.mp4,x,val\n", "line 2: split must be 'train' or 'test', not 'val'"),
         ("path,label,groups\na.mp4,x,1\n", "did you mean 'group'"),
         ("path,label,label\na.mp4,x,y\n", "two columns named 'label'"),
@@ -83,7 +84,7 @@ def test_rows_that_share_a_path_are_one_clip(read):
 
 def test_a_folder_of_classes(tmp_path, caplog):
     names = "run/p10_a.MP4 run/p2_a.mp4 run/._p2_a.mp4 run/Thumbs.db run/1.jpg run/2.jpg sit/day/p2_b.avi loose.mp4"
-    for name in [*names.split(), "sit/p3_c/1.png", "sit/p3_c/2.png", "notes/a.doc", ".git/a.mp4"]:
+    for name in [*names.split(), "run/p4.xyz", "sit/p3_c/1.png", "sit/p3_c/2.png", "notes/a.doc", ".git/a.mp4"]:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
     (tmp_path / "sit" / "loop").symlink_to(tmp_path / "sit")
@@ -95,6 +96,7 @@ def test_a_folder_of_classes(tmp_path, caplog):
         ("p3_c", "sit", "3"),
     ]
     assert "loose.mp4: lies in no class folder" in caplog.text
+    assert "passed over: p4.xyz" in caplog.text
     assert "notes: holds no videos" in caplog.text
     with pytest.raises(InputError, match="does not match the grouping pattern"):
         read_dataset(tmp_path, group_by="subject")

@@ -70,7 +70,9 @@ def test_frames_in_memory(trained, new_clips):
 def test_nothing_gets_no_label(trained, new_clips, tmp_path):
     short = trained.predict(rgb_frames(new_clips / "jump/person0_jump.mp4")[:15])
     assert (short.label, short.scores) == (None, {})
-    assert short.reason == "too short: a trajectory needs 0.64 s (16 frames at 25 fps)"
+    assert short.reason == "too short: a clip must last 0.64 s, and have at least 8 frames"
+    slides = rgb_frames(new_clips / "jump/person0_jump.mp4")[:20:10]
+    assert trained.predict(write_video(tmp_path / "slides.mp4", slides, fps=1)).reason == short.reason
     still = trained.predict(still_clip(tmp_path / "still.mp4", 0))
     assert still.label is None
     assert "no motion" in still.reason

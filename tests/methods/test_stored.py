@@ -55,6 +55,10 @@ def test_what_would_mix_unlike_features_is_refused(stored, model):
         kinetrace.train(stored, size=100)
 
 
+def test_a_preset_that_is_given_is_kept(stored):
+    assert kinetrace.train(stored, config=SMALL, preset="fast", jobs=1).recipe.analysis.tracker.preset == "fast"
+
+
 def test_the_other_verbs(stored, trained, tmp_path):
     path = stored / "wave/person1_wave.txt"
     count = len(path.read_text().splitlines())

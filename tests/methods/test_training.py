@@ -8,7 +8,7 @@ from safetensors import safe_open
 
 import kinetrace
 from kinetrace import InputError, KinetraceError
-from support import SMALL, moving_square, write_table, write_video
+from support import SMALL, moving_square, texture, write_table, write_video
 
 
 def test_bad_videos_are_named_and_left_out(clips, model, tmp_path, caplog):
@@ -39,6 +39,16 @@ def test_a_class_with_no_readable_clip(clips, tmp_path):
     rows = [(path, "a") for path in clips.glob("wave/*")] + [("gone.mp4", "b"), ("lost.mp4", "b")]
     with pytest.raises(InputError, match="class 'b' has no usable clip"):
         kinetrace.train(write_table(tmp_path / "t.csv", "path,label", rows), jobs=1)
+
+
+def test_a_class_that_will_claim_still_clips_is_named(clips, tmp_path, caplog):
+    shutil.copytree(clips, tmp_path / "clips")
+    for seed in range(3):
+        write_video(tmp_path / f"clips/jump/frozen{seed}.mp4", [texture(120, 160, seed)] * 20)
+    shutil.copy(clips / "wave/person0_wave.mp4", tmp_path / "clips/squat")
+    assert kinetrace.train(tmp_path / "clips", config=SMALL, jobs=1).still_classes == ("jump",)
+    assert "class 'jump' has almost no trajectories in 3 of its 8 clips" in caplog.text
+    assert "person0_wave.mp4 are identical, but have different labels" in caplog.text
 
 
 def test_settings_reach_the_model(clips, new_clips, tmp_path):

@@ -69,6 +69,10 @@ def test_boxes_in_extract_are_in_the_sources_pixels(tmp_path):
     boxed, missing = kinetrace.extract(tmp_path / "videos", tmp_path / "out", boxes=tmp_path, size=160, jobs=1)
     assert boxed.trajectories == len(extract_trajectories(video, boxes=BOXES, video=VideoSettings(size=160))) > 1000
     assert "b.bb: no such file" in str(missing)
+    write_video(tmp_path / "videos/day2/a.mp4", CLOSE_UP)
+    assert "day2/a.bb: no such file" in str(
+        kinetrace.extract(tmp_path / "videos", tmp_path / "out", boxes=tmp_path, jobs=1)[2]
+    )
     with pytest.raises(KinetraceError, match="must be a folder"):
         kinetrace.extract(tmp_path / "videos", tmp_path / "out", boxes=tmp_path / "a.bb")
 

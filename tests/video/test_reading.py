@@ -102,6 +102,23 @@ def test_a_folder_of_frames_is_read_in_number_order(tmp_path):
     assert difference(read(folder), FRAMES) == 0
 
 
+@pytest.mark.parametrize("names", [("ann_{}", "bo_{}"), ("clip1_{}", "clip2_{}")])
+def test_two_clips_in_one_folder_of_frames_are_refused(tmp_path, names):
+    for name in names:
+        for number in range(10):
+            (tmp_path / f"{name.format(number)}.png").touch()
+    with pytest.raises(InputError, match=f"several series of frames, from {names[0].format(0)}.png and"):
+        read(tmp_path)
+
+
+def test_gaps_and_subfolders_hide_no_frames(tmp_path):
+    (tmp_path / "thumbs").mkdir()
+    for name in [*range(10), *range(14, 20), "thumbs/1", "thumbs/2"]:
+        cv2.imwrite(str(tmp_path / f"{name}.png"), FRAMES[0])
+    assert next(find_videos(tmp_path)) == tmp_path
+    assert probe(tmp_path).gaps == "4 frames are missing, the first after 9.png"
+
+
 def test_arrays_of_the_wrong_kind_are_refused():
     with pytest.raises(KinetraceError, match="frame 0 is float64"):
         read([np.zeros((50, 50))])

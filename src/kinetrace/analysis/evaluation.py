@@ -11,7 +11,7 @@ import numpy as np
 
 from kinetrace.analysis.metrics import ClassFigures, Outcomes, accuracy_interval
 from kinetrace.checks import check_range
-from kinetrace.datasets.clips import Dataset, spellings
+from kinetrace.datasets.clips import Dataset, group_digest, spellings
 from kinetrace.datasets.folds import DEFAULT_FOLDS, Fold, given_folds, link, stratified_folds
 from kinetrace.datasets.reading import read_dataset
 from kinetrace.errors import InputError
@@ -19,7 +19,7 @@ from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.store import FeatureStore
 from kinetrace.methods.model import Model, Prediction, load
 from kinetrace.methods.recipe import Config, Options, Recipe, refuse_settings, split_options
-from kinetrace.methods.training import check_classes, choose_analysis, fit, report_quiet_classes
+from kinetrace.methods.training import check_classes, choose_analysis, fit, report_oddities
 from kinetrace.runtime import PathLike, Runtime
 from kinetrace.threads import Threads, single_threaded_libraries
 
@@ -132,15 +132,19 @@ def _cross_validate(data: Dataset, recipe: Recipe, count: int | None, store: Fea
 
     # This pass finds what is unreadable or duplicated. Each fold then chooses its own analysis.
     features = store.features(data.paths, choose_analysis(data.without_split("test"), recipe, store))
-    report_quiet_classes(data, features)
-    data = data.where(path in features for path in data.paths)
-    check_classes(data, at_least=1, purpose="training")
+    listed, data = data, data.where(path in features for path in data.paths)
+    check_classes(data, at_least=1, purpose="training", listed=listed)
+    if len({(c.split or c.fold) for c in data.clips}) == 1 and given_folds(listed):
+        raise InputError(data.source, "the readable clips are all on one side of its split or in one fold")
+    report_oddities(data, features)
     copies = np.array([features[path].fingerprint for path in data.paths])
     groups = link([clip.group for clip in data.clips], copies.tolist())
     duplicates = _report_duplicates(features)
     folds = given_folds(data) or stratified_folds(
         data.targets(data.classes), groups, count or DEFAULT_FOLDS, recipe.seed
     )
+    if count and 0 < len(folds) < count:
+        _log.warning("the groups allow only %d folds, not %d", len(folds), count)
     trainings = [data.where(~np.isin(copies, copies[fold.test])) for fold in folds]
     _check_trainable(data, folds, trainings)
 
@@ -170,13 +174,18 @@ def _test(data: Dataset, model: Model, seed: int, store: FeatureStore) -> Evalua
         raise InputError(data.source, f"the model has no class {unknown[0]!r}; it knows {', '.join(model.classes)}")
     data = replace(data, clips=tuple(replace(c, labels=tuple(known[usual[n]] for n in c.labels)) for c in data.clips))
 
-    features, trained_on = store.features(data.paths, model.recipe.analysis), set(model.fingerprints)
-    seen = [path for path, clip in features.items() if clip.fingerprint in trained_on]
+    features, seen = store.features(data.paths, model.recipe.analysis), {}
+    videos, trained_groups = set(model.fingerprints), set(model.groups)
+    for clip in data.where(path in features for path in data.paths).clips:
+        if features[clip.path].fingerprint in videos:
+            seen[clip.path] = "this video"
+        elif clip.group is not None and group_digest(clip.group) in trained_groups:
+            seen[clip.path] = f"its group, {clip.group!r}"
     if len(seen) == len(features):
-        cause = "the model was trained on all of these clips; to cross-validate, give no model"
+        cause = "the model was trained on all of these clips, or on their groups; to cross-validate, give no model"
         raise InputError(data.source, cause if seen else "has no usable clips to test on")
-    for path in seen:
-        store.fail(path, InputError(path, "the model was trained on this video, so it is left out of the test"))
+    for path, what in seen.items():
+        store.fail(path, InputError(path, f"the model was trained on {what}, so it is left out of the test"))
         del features[path]
     data = data.where(path in features for path in data.paths)
     groups = link([clip.group for clip in data.clips], [features[path].fingerprint for path in data.paths])
@@ -230,7 +239,7 @@ def _summarise(
             c.average_precision for c in per_class.values() if c.average_precision is not None
         ),
         majority_baseline=outcomes.majority_baseline(),
-        grouped=data.grouped,
+        grouped=data.grouped and bool(model.groups),
         per_class=per_class,
         confusion=outcomes.confusion(),
         folds=[FoldFigures(name, len(right), float(right.mean())) for name, right in by_fold.items() if len(right)],

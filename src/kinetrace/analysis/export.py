@@ -3,6 +3,7 @@
 import hashlib
 import os
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +27,7 @@ from kinetrace.threads import Threads, single_threaded_libraries
 from kinetrace.trajectories.extraction import stream_trajectories
 from kinetrace.trajectories.npz import write_npz
 from kinetrace.trajectories.text_input import is_stored, read_trajectories
+from kinetrace.video.framing import VideoSettings
 
 _FEATURES = ("trajectories", "fisher", "bow")
 
@@ -99,7 +101,11 @@ def extract_each(
     check_writable(Path(output) / "features.npz")
     jobs = _name_outputs(inputs, Path(output), features)
     if model is None or features == "trajectories":
-        write = partial(_write_trajectories, analysis=recipe.analysis, boxes=None if boxes is None else Path(boxes))
+        namesakes = {name for name, count in Counter(job.name.name for job in jobs).items() if count > 1}
+        if boxes is not None and len({job.name for job in jobs}) < len(jobs):
+            raise KinetraceError("some videos share a name, and so would share a box file; give the folder above them")
+        folder = None if boxes is None else Path(boxes)
+        write = partial(_write_trajectories, analysis=recipe.analysis, boxes=folder, namesakes=namesakes)
         yield from for_each_video(write, jobs, runtime, "Extracting")
     else:
         yield from _write_vectors(jobs, model, runtime)
@@ -140,11 +146,15 @@ def _origin_of(output: Path) -> bytes | None:
         return None
 
 
-def _write_trajectories(job: _Job, threads: int, *, analysis: Analysis, boxes: Path | None) -> Extracted:
+def _write_trajectories(
+    job: _Job, threads: int, *, analysis: Analysis, boxes: Path | None, namesakes: set[str]
+) -> Extracted:
     if boxes is not None and boxes.is_dir():
         nested = boxes / f"{job.name}.bb"
-        boxes = nested if nested.exists() else boxes / nested.name
+        boxes = nested if nested.exists() or job.name.name in namesakes else boxes / nested.name
     if is_stored(job.video):
+        if analysis.video != VideoSettings() or boxes:
+            raise InputError(job.video, "is already computed, so size, fps, crop and boxes cannot be applied")
         batches = read_trajectories(job.video, tracker=analysis.tracker)
     else:
         tracker, video = analysis.tracker, analysis.video

@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, Unpack
 
+from kinetrace.datasets.folds import given_folds
 from kinetrace.datasets.reading import read_dataset
 from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
@@ -11,7 +12,8 @@ from kinetrace.features.workers import for_each_video
 from kinetrace.runtime import PathLike, RunOptions, Runtime
 from kinetrace.trajectories.text_input import camera_of, is_stored, read_trajectories
 from kinetrace.video.decoding import VideoInfo, pictures, probe
-from kinetrace.video.finding import find_videos
+from kinetrace.video.finding import is_frame_folder
+from kinetrace.video.pacing import most_steps
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 
@@ -24,7 +26,7 @@ def info(path: PathLike, **options: Unpack[RunOptions]) -> dict[str, Any]:
     path, runtime = Path(path), Runtime.of(**options)
     if is_stored(path) and not _is_table(path):
         return _stored_facts(path)
-    if path.suffix.lower() in _TABLE_SUFFIXES or (path.is_dir() and next(find_videos(path), None) != path):
+    if path.suffix.lower() in _TABLE_SUFFIXES or (path.is_dir() and not is_frame_folder(path)):
         return _dataset_facts(path, runtime)
     if _is_model(path):
         return _model_facts(path)
@@ -40,7 +42,7 @@ def info(path: PathLike, **options: Unpack[RunOptions]) -> dict[str, Any]:
         "frames": frames,
         "fps": video.fps and round(video.fps, 3),
         "seconds": seconds and round(seconds, 3),
-        "problems": _too_short(video, frames, seconds, Analysis().settled_by([video])),
+        "problems": _problems(video, frames, seconds, Analysis().settled_by([video])),
     }
 
 
@@ -79,11 +81,13 @@ def _measure_clip(path: Path, threads: int) -> tuple[VideoInfo, int, float | Non
     return _stored_facts(path) if is_stored(path) else _measure(path, threads)
 
 
-def _too_short(video: VideoInfo, frames: int, seconds: float | None, analysis: Analysis) -> list[str]:
+def _problems(video: VideoInfo, frames: int, seconds: float | None, analysis: Analysis) -> list[str]:
     steps: float = frames - 1
     if seconds and video.fps and analysis.video.fps:
-        steps = (seconds - 1 / video.fps) * analysis.video.fps
-    return [f"{video.path}: {analysis.too_short}"] if round(steps) < analysis.tracker.length else []
+        steps = min((seconds - 1 / video.fps) * analysis.video.fps, most_steps(frames))
+    problems = [video.gaps] if video.gaps else []
+    problems += [analysis.too_short] if round(steps) < analysis.tracker.length else []
+    return [f"{video.path}: {problem}" for problem in problems]
 
 
 def _dataset_facts(path: Path, runtime: Runtime) -> dict[str, Any]:
@@ -99,6 +103,11 @@ def _dataset_facts(path: Path, runtime: Runtime) -> dict[str, Any]:
         "folds": len({clip.fold for clip in data.clips} - {None}),
     }
     problems = ["there is only one class"] if len(data.classes) < 2 else []
+    problems += [f"class {name!r} has only one clip" for name, size in data.class_sizes.items() if size < 2]
+    try:
+        given_folds(data)
+    except InputError as error:
+        problems.append(error.cause)
     if readable:
         videos = [video for video, _, _ in readable]
         analysis = Analysis().settled_by(videos)
@@ -109,7 +118,7 @@ def _dataset_facts(path: Path, runtime: Runtime) -> dict[str, Any]:
             "analysis_size": analysis.video.size,
             "analysis_fps": analysis.video.fps,
         }
-        problems += [problem for measured in readable for problem in _too_short(*measured, analysis)]
+        problems += [problem for measured in readable for problem in _problems(*measured, analysis)]
     return facts | {
         "problems": problems,
         "unreadable": [str(r) for r in results if isinstance(r, InputError)],

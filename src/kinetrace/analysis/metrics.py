@@ -26,7 +26,7 @@ class ClassFigures:
 class Outcomes:
     """Predictions beside the truth, as arrays of shape (clips, classes).
 
-    A clip is right if it gets exactly its own labels. One that was not judged is wrong, and ranks last.
+    A clip is right if it gets exactly its own labels. One that was not judged is wrong, and is never retrieved.
     """
 
     def __init__(self, predictions: Sequence[Prediction], truth: np.ndarray, classes: Sequence[str]) -> None:
@@ -54,9 +54,15 @@ class Outcomes:
                 unjudged=int(self._unjudged[true].sum()),
                 precision=float(true[chosen].mean()) if chosen.any() else None,
                 recall=float(chosen[true].mean()) if true.any() else None,
-                average_precision=float(average_precision_score(true, scores)) if true.any() else None,
+                average_precision=self._average_precision(true, scores) if true.any() else None,
             )
         return figures
+
+    def _average_precision(self, true: np.ndarray, scores: np.ndarray) -> float:
+        judged = ~self._unjudged
+        if not true[judged].any():
+            return 0.0
+        return float(average_precision_score(true[judged], scores[judged]) * judged[true].mean())
 
 
 def accuracy_interval(right: np.ndarray, groups: np.ndarray, seed: int) -> tuple[float, float]:

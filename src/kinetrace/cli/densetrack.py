@@ -64,15 +64,18 @@ def _parser(program: str, camera: Camera) -> argparse.ArgumentParser:
     for name, (flag, meaning) in _FLAGS.items():
         usual = getattr(TrackerSettings, name)
         parser.add_argument(flag, dest=name, type=int, default=usual, metavar="N", help=f"{meaning} (default {usual})")
-    if camera == "moving":
-        parser.add_argument("-H", dest="boxes", type=Path, metavar="FILE", help="boxes around the people in each frame")
+    boxes = "boxes around the people in each frame" if camera == "moving" else argparse.SUPPRESS
+    parser.add_argument("-H", dest="boxes", type=Path, metavar="FILE", help=boxes)
     parser.add_argument("--preset", choices=["original", "fast"], default="original", help="(default original)")
     parser.add_argument("--jobs", type=int, metavar="N", help="threads (default: all cores)")
-    parser.set_defaults(boxes=None)
     return parser
 
 
 def _print_trajectories(given: argparse.Namespace, camera: Camera) -> None:
+    if given.boxes and camera == "fixed":
+        raise KinetraceError("-H is for DenseTrackStab: DenseTrack does not estimate the camera")
+    if 0 < given.length < given.temporal_cells:
+        raise KinetraceError(f"-L {given.length} is too short for {given.temporal_cells} cells in time; lower -t too")
     if given.start < 0:
         raise KinetraceError(f"-S must be 0 or more, not {given.start}")
     if given.end is not None and given.end < given.start:

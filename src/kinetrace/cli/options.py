@@ -65,7 +65,14 @@ def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
     from kinetrace.files import check_writable
     from kinetrace.video.finding import VIDEO_SUFFIXES
 
-    is_input = any(path and os.path.realpath(path) == os.path.realpath(output) for path in inputs)
-    if output.is_file() and (is_input or output.suffix.lower() in VIDEO_SUFFIXES):
-        raise KinetraceError(f"{output}: is {'an input' if is_input else 'a video'}, and will not be overwritten")
+    if output.is_file():
+        with output.open("rb") as file:
+            start = file.read(16)
+        kinds = {
+            "an input": any(path and os.path.realpath(path) == os.path.realpath(output) for path in inputs),
+            "a video": output.suffix.lower() in VIDEO_SUFFIXES,
+            "stored data": re.match(rb"\x1f\x8b|\d+\s+\d+\.\d", start),
+        }
+        if kind := next((kind for kind, matches in kinds.items() if matches), None):
+            raise KinetraceError(f"{output}: is {kind}, and will not be overwritten")
     check_writable(output)

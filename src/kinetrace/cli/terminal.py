@@ -1,6 +1,7 @@
 """Progress and messages, which go to standard error, and the exit status."""
 
 import logging
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -74,7 +75,10 @@ class Terminal(logging.Handler):
         covered = self._bars.live.is_started and sys.stdout.isatty()
         if covered:
             self._bars.stop()
-        print(text, flush=True)
+        try:
+            print(text, flush=True)
+        except BrokenPipeError:  # the reader has had enough, but files that were asked for must still be written
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if covered:
             self._bars.start()
 

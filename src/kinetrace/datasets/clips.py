@@ -1,5 +1,6 @@
 """Labelled clips."""
 
+import hashlib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -64,6 +65,11 @@ class Dataset:
 
     def without_split(self, split: str) -> Self:
         return self.where(clip.split != split for clip in self.clips)
+
+
+def group_digest(group: str) -> str:
+    """What a model keeps of a group that it was trained on. The name itself may be a person's."""
+    return hashlib.sha256(ascii(group.casefold()).encode()).hexdigest()[:16]
 
 
 def tidy(name: str) -> str:

@@ -60,12 +60,17 @@ def given_folds(data: Dataset) -> list[Fold]:
         raise InputError(
             data.source, f"every clip has the {column} {sides[0]!r}, so none can be tested against another"
         )
-    side_of: dict[str, str] = {}
-    for clip, side in zip(data.clips, sides, strict=True):
-        if clip.group is not None and side_of.setdefault(clip.group, side) != side:
-            raise InputError(
-                data.source,
-                f"group {clip.group!r} is in both {column} {side_of[clip.group]!r} and {column} {side!r}",
-            )
+    check_groups_whole(data, column)
     names = ["test"] if column == "split" else sorted(set(sides), key=lambda name: (len(name), name))
     return [Fold(name, np.array(sides) == name) for name in names]
+
+
+def check_groups_whole(data: Dataset, column: str) -> None:
+    """Refuse a table whose `split` or `fold` column cuts through a group."""
+    side_of: dict[str, str] = {}
+    for clip in data.clips:
+        side = getattr(clip, column)
+        if clip.group is not None and side_of.setdefault(clip.group, side) != side:
+            raise InputError(
+                data.source, f"group {clip.group!r} is in both {column} {side_of[clip.group]!r} and {column} {side!r}"
+            )

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from kinetrace.datasets.clips import Clip, Dataset, spellings
-from kinetrace.datasets.folds import link
+from kinetrace.datasets.folds import check_groups_whole, link
 from kinetrace.datasets.table import read_table
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.trajectories.text_input import TEXT_SUFFIXES
@@ -25,10 +25,22 @@ def read_dataset(source: Path, *, group_by: str | None = None) -> Dataset:
         raise InputError(source, "is one video; a data set is a folder with a subfolder for each class, or a table")
     clips = _read_folder(source) if source.is_dir() else read_table(source)
     if not clips:
-        raise InputError(source, "holds no videos in class folders" if source.is_dir() else "lists no videos")
+        raise InputError(
+            source,
+            "holds no videos in class folders; it needs a subfolder for each class"
+            if source.is_dir()
+            else "lists no videos",
+        )
     if group_by is not None:
         clips = _group_by_name(clips, group_by)
-    return Dataset(source, tuple(clips))
+    data = Dataset(source, tuple(clips))
+    check_groups_whole(data, "split")
+    if several := [clip for clip in clips if len(clip.labels) > 1]:
+        example = f"{several[0].path}: {', '.join(several[0].labels)}"
+        _log.warning(
+            "%d of %d clips have several labels, so this is multi-label data (%s)", len(several), len(clips), example
+        )
+    return data
 
 
 def _read_folder(root: Path) -> list[Clip]:

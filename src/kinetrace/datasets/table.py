@@ -82,10 +82,10 @@ def _find_header(table: Path, text: str) -> tuple[str, int, list[str]]:
 
 def _unify(table: Path, rows: dict[int, Row]) -> None:
     """Give names that differ only in spelling the same one, and require columns to be filled."""
-    for column in ("path", "label", "fold", "split"):
+    for column in ("path", "label", "group", "fold", "split"):
         missing = [line for line, row in rows.items() if column not in row]
         if missing and (column in ("path", "label") or len(missing) < len(rows)):
-            raise InputError(table, f"line {missing[0]} has no {column}")
+            raise InputError(table, f"line {missing[0]} has no {column}; fill it in on every row")
     for column in ("label", "group", "fold"):
         filled = [row for row in rows.values() if column in row]
         if column != "label":  # a spreadsheet may save 3 as 3.0

@@ -3,9 +3,9 @@
 import math
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 from kinetrace.errors import KinetraceError
 from kinetrace.trajectories.settings import Camera, TrackerSettings
@@ -30,7 +30,7 @@ class Analysis:
         frames, fps = self.tracker.length + 1, self.video.fps
         if fps is None:
             return f"too short: a trajectory needs {frames} frames"
-        return f"too short: a trajectory needs {frames / fps:.2f} s ({frames} frames at {fps:g} fps)"
+        return f"too short: a clip must last {frames / fps:.2f} s, and have at least {frames // 2} frames"
 
     def settled_by(self, videos: Sequence[VideoInfo]) -> Self:
         """Fill in the size, rate and crop frame that the user left open, from the typical video.
@@ -47,12 +47,15 @@ class Analysis:
             video = replace(video, fps=_analysis_rate([v.fps for v in videos if v.fps]))
         return replace(self, video=video)
 
-    def matching_stored(self, cameras: Sequence[Camera]) -> Self:
-        """The analysis that treats new videos as the 2013 programs treated those of some stored files."""
+    def matching_stored(self, cameras: Sequence[Camera], *, keep: Collection[str]) -> Self:
+        """The analysis that treats new videos as the 2013 programs treated those of some stored files.
+
+        The tracker's settings that are named in `keep` stay as the user gave them.
+        """
         if self.video != VideoSettings():
             raise KinetraceError("stored trajectories are already computed, so size, fps and crop cannot be set")
-        camera = statistics.mode(cameras) if cameras else self.tracker.camera
-        return replace(self, tracker=replace(self.tracker, preset="original", camera=camera))
+        found: dict[str, Any] = {"preset": "original"} | ({"camera": statistics.mode(cameras)} if cameras else {})
+        return replace(self, tracker=replace(self.tracker, **{k: v for k, v in found.items() if k not in keep}))
 
 
 def _analysis_rate(rates: list[float]) -> float:

@@ -1,7 +1,6 @@
 """One clip's quantised descriptors, whether computed now or read from the cache."""
 
 import hashlib
-import json
 import struct
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
@@ -10,14 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.cache import Cache
+from kinetrace.features.cache import Cache, content_key
 from kinetrace.features.quantising import restore
 from kinetrace.features.sources import Pass, begin_pass
 from kinetrace.trajectories.settings import VERSION, TrackerSettings
 from kinetrace.trajectories.text_input import is_stored
-from kinetrace.video.finding import frame_files
 
 FEW_TRAJECTORIES = 20
 """A clip with fewer is as good as still. A person who moves gives hundreds a second."""
@@ -48,8 +45,8 @@ class ClipFeatures:
 
     @property
     def too_short(self) -> bool:
-        """No trajectory could fit, whatever the clip showed."""
-        return not self.count and self.steps < self.tracker.length - 1e-6
+        """There is too little of it to judge, whatever it shows."""
+        return self.steps < self.tracker.length - 1e-6
 
     def batches(self) -> Iterator[np.ndarray]:
         """The descriptors, a few thousand rows at a time."""
@@ -66,7 +63,9 @@ class ClipFeatures:
 
 def features_of_file(path: Path, threads: int, *, analysis: Analysis, cache: Cache) -> ClipFeatures:
     """Find a file's descriptors in the cache, or compute them and put them there."""
-    key = _key(path, analysis)
+    key = content_key(
+        path, ["trajectories", VERSION, is_stored(path), asdict(analysis.video), asdict(analysis.tracker)]
+    )
     with cache.read(key) as entry:
         if entry:
             file, length = entry
@@ -120,15 +119,3 @@ def _in_batches(pieces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
             yield rows[:_BATCH_ROWS]
     if sum(map(len, waiting)):
         yield np.concatenate(waiting)
-
-
-def _key(path: Path, analysis: Analysis) -> str:
-    digest = hashlib.sha256(json.dumps([VERSION, is_stored(path), asdict(analysis)], default=float).encode())
-    try:
-        for part in frame_files(path) if path.is_dir() else [path]:
-            if part.is_file():  # anything else is refused, with its cause, when it is opened as a video
-                with part.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-    except OSError as error:
-        raise InputError(path, f"cannot be read ({error.strerror})") from None
-    return digest.hexdigest()[:40]

@@ -17,7 +17,7 @@ from kinetrace.trajectories.text_input import camera_of, is_stored, read_traject
 from kinetrace.trajectories.tracker import track
 from kinetrace.video.decoding import VideoInfo, probe
 from kinetrace.video.framing import VideoSettings
-from kinetrace.video.pacing import Frame
+from kinetrace.video.pacing import Frame, most_steps
 from kinetrace.video.reading import Reader, Source
 
 _PROGRAMS = {"moving": "DenseTrackStab", "fixed": "DenseTrack"}
@@ -60,6 +60,7 @@ class _VideoPass(Pass):
         frames = map(self._note, reader.frames(threads=self._threads))
         for tracks in track(frames, self._analysis.tracker, threads=self._threads):
             yield tracks.descriptors
+        self.steps = min(self.steps, most_steps(reader.frames_read))
         if min(reader.framing.size) < self._analysis.tracker.patch:
             raise InputError(reader.video.path, smaller_than_patch(reader.framing.size, self._analysis.tracker))
 
@@ -78,7 +79,7 @@ class _StoredPass(Pass):
     def _descriptors(self) -> Iterator[np.ndarray]:
         tracker = self._analysis.tracker
         for batch in read_trajectories(self._path, tracker=tracker):
-            if tracker.preset != "original" or self._analysis.video != VideoSettings():
+            if self._analysis.video != VideoSettings():
                 raise InputError(self._path, "stored trajectories suit only a model that was trained on such files")
             if (camera := camera_of(batch)) not in (None, tracker.camera):
                 found, wanted = _PROGRAMS[camera], _PROGRAMS[tracker.camera]

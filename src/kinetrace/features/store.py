@@ -26,7 +26,7 @@ _log = logging.getLogger("kinetrace")
 
 def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime) -> Iterator[ClipFeatures | InputError]:
     """Each video's features, or why it has none, in order. The cache is kept near its limit."""
-    cache = Cache(runtime.cache / "trajectories", runtime.cache_limit_bytes)
+    cache = Cache(runtime.cache / "features", runtime.cache_limit_bytes)
     job = partial(features_of_file, analysis=analysis, cache=cache)
     untrimmed = 0
     for result in for_each_video(job, paths, runtime, "Tracking"):
@@ -69,6 +69,8 @@ class FeatureStore:
                         self.fail(path, result)
                     else:
                         self._probed[path] = result
+                        if isinstance(result, VideoInfo) and result.gaps:
+                            _log.warning("%s: %s", path, result.gaps)
         return [self._probed[path] for path in paths if path not in self.failures]
 
     def features(self, paths: Sequence[Path], analysis: Analysis) -> dict[Path, ClipFeatures]:

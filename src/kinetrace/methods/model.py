@@ -56,8 +56,8 @@ class Model:
         The class names, sorted.
     still_classes
         The classes whose training clips showed what no motion means.
-    fingerprints
-        Digests of the training clips' frames, by which a test can avoid them.
+    fingerprints, groups
+        Digests of the training clips' frames and of their groups' names, by which a test can avoid them.
     skipped
         The videos that training could not use. They are not saved.
     """
@@ -66,6 +66,7 @@ class Model:
     classes: tuple[str, ...]
     still_classes: tuple[str, ...]
     fingerprints: tuple[str, ...] = field(repr=False)
+    groups: tuple[str, ...] = field(repr=False)
     method: Method = field(repr=False)
     calibration: Calibration = field(repr=False)
     skipped: tuple[InputError, ...] = ()
@@ -120,6 +121,7 @@ class Model:
             "classes": self.classes,
             "still_classes": self.still_classes,
             "multi_label": self.multi_label,
+            "groups": self.groups,
         }
         arrays = self.method.arrays() | {
             "calibration.slopes": self.calibration.slopes,
@@ -136,6 +138,7 @@ class Model:
             classes=tuple(facts["classes"]),
             still_classes=tuple(facts["still_classes"]),
             fingerprints=tuple(row.tobytes().hex() for row in arrays["fingerprints"]),
+            groups=tuple(facts["groups"]),
             method=recipe.new_method().restore(arrays),
             calibration=Calibration(arrays["calibration.slopes"], arrays["calibration.offsets"], facts["multi_label"]),
         )

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -45,6 +45,7 @@ class Recipe:
     settings: Any
     analysis: Analysis
     seed: int
+    tracker_given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any]) -> Self:
@@ -55,10 +56,11 @@ class Recipe:
         check_choice("method", method, METHODS)
         check_range("seed", seed, 0, 2**32 - 1)
         made = {
-            name: kind(**_known(table.get(name, {}), [field.name for field in fields(kind)], f" in [{name}]"))
+            name: kind(**_known(table.get(name, {}), [each.name for each in fields(kind)], f" in [{name}]"))
             for name, kind in sections.items()
         }
-        return cls(method=method, settings=made[method], analysis=Analysis(made["video"], made["tracker"]), seed=seed)
+        analysis, given = Analysis(made["video"], made["tracker"]), frozenset(table.get("tracker", ()))
+        return cls(method=method, settings=made[method], analysis=analysis, seed=seed, tracker_given=given)
 
     def table(self) -> dict[str, Any]:
         return {
@@ -78,6 +80,8 @@ def split_options(method: str | None, config: Config | None, options: Options) -
     rest: Any = {}
     for name, value in {"method": method, **options}.items():
         if name not in ("method", "seed", *_SECTION_OF):
+            if name not in RunOptions.__annotations__:
+                raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, Options.__annotations__)}")
             rest[name] = value
         elif value is not None:
             (table.setdefault(_SECTION_OF[name], {}) if name in _SECTION_OF else table)[name] = value

@@ -8,7 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
-from kinetrace.datasets.clips import Dataset
+from kinetrace.datasets.clips import Clip, Dataset, group_digest
 from kinetrace.datasets.folds import DEFAULT_FOLDS, link, stratified_folds
 from kinetrace.datasets.reading import read_dataset
 from kinetrace.errors import InputError
@@ -22,6 +22,7 @@ from kinetrace.methods.model import Model
 from kinetrace.methods.recipe import Config, Options, Recipe, split_options
 from kinetrace.runtime import PathLike, Runtime
 from kinetrace.threads import single_threaded_libraries
+from kinetrace.trajectories.text_input import is_stored
 
 _log = logging.getLogger("kinetrace")
 
@@ -55,28 +56,31 @@ def train(
     recipe, run_options = split_options(method, config, options)
     store = FeatureStore(Runtime.of(**run_options))
     dataset = read_dataset(Path(data), group_by=group_by).without_split("test")
-    check_classes(dataset, at_least=2, purpose="training, which holds some out to calibrate its scores,")
+    purpose = "training, which holds some out to calibrate its scores,"
+    check_classes(dataset, at_least=2, purpose=purpose)
     with single_threaded_libraries():
         analysis = choose_analysis(dataset, recipe, store)
         features = store.features(dataset.paths, analysis)
         for path, clip in features.items():
             if clip.too_short:
                 store.fail(path, InputError(path, analysis.too_short))
-        report_quiet_classes(dataset, features)
+        usable = dataset.where(path not in store.failures for path in dataset.paths)
+        check_classes(usable, at_least=2, purpose=purpose, listed=dataset)
+        report_oddities(usable, features)
         model = fit(dataset, recipe, store, multi_label=dataset.multi_label)
     return replace(model, skipped=tuple(store.failures.values()))
 
 
-def check_classes(data: Dataset, *, at_least: int, purpose: str) -> None:
-    """Refuse a data set with a single class, or with a class that is too small."""
-    sizes = data.class_sizes
-    if len(sizes) < 2:
-        found = f"only one class, {data.classes[0]!r}" if sizes else "no clips to train on"
+def check_classes(data: Dataset, *, at_least: int, purpose: str, listed: Dataset | None = None) -> None:
+    """Refuse a single class, or a class that is too small. `data` may be the usable part of what was `listed`."""
+    classes, sizes = (data if listed is None else listed).classes, data.class_sizes
+    if len(classes) < 2:
+        found = f"only one class, {classes[0]!r}" if classes else "no clips to train on"
         raise InputError(data.source, f"has {found}; at least two classes are needed")
-    name, size = sizes.most_common()[-1]
-    if size < at_least:
-        clips = "1 clip" if size == 1 else f"{size} clips"
-        raise InputError(data.source, f"class {name!r} has only {clips}, and {purpose} needs at least {at_least}")
+    name = min(classes, key=sizes.__getitem__)
+    if (size := sizes[name]) < at_least:
+        clips = f"{f'only {size}' if size else 'no'}{'' if listed is None else ' usable'} clip{'s' * (size > 1)}"
+        raise InputError(data.source, f"class {name!r} has {clips}, and {purpose} needs at least {at_least}")
 
 
 def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analysis:
@@ -84,23 +88,28 @@ def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analy
     if not sources:
         raise InputError(data.source, "none of its videos can be used")
     if stored := [source for source in sources if isinstance(source, StoredInfo)]:
-        return recipe.analysis.matching_stored([source.camera for source in stored if source.camera])
+        return recipe.analysis.matching_stored([s.camera for s in stored if s.camera], keep=recipe.tracker_given)
     return recipe.analysis.settled_by([source for source in sources if not isinstance(source, StoredInfo)])
 
 
-def report_quiet_classes(data: Dataset, features: dict[Path, ClipFeatures]) -> None:
-    counts: dict[str, list[int]] = {name: [] for name in data.classes}
-    for clip in data.clips:
-        if clip.path in features and not features[clip.path].too_short:
-            for label in clip.labels:
-                counts[label].append(features[clip.path].count)
-    for name, found in counts.items():
-        if found and np.median(found) < FEW_TRAJECTORIES:
+def report_oddities(data: Dataset, features: dict[Path, ClipFeatures]) -> None:
+    """Name what a model would learn without complaint, but the user may not have meant."""
+    data = data.where(not features[path].too_short for path in data.paths)
+    clips, classes = [features[path] for path in data.paths], data.classes
+    if 0 < sum(map(is_stored, data.paths)) < len(data):
+        _log.warning("some clips are stored trajectories, so the videos are analysed as those were")
+    first: dict[str, Clip] = {}
+    for clip, found in zip(data.clips, clips, strict=True):
+        if (other := first.setdefault(found.fingerprint, clip)).labels != clip.labels:
+            _log.warning("%s and %s are identical, but have different labels", other.path, clip.path)
+    targets = data.targets(classes)
+    for name, members, still in zip(classes, targets.T, _still_classes(clips, targets) if clips else (), strict=True):
+        quiet = [str(path) for path in data.where(members).paths if features[path].count < FEW_TRAJECTORIES]
+        if still:
             _log.warning(
-                "class %r has almost no trajectories (a median of %.0f a clip), so it is learned as stillness. "
-                "If its subject is small or slow, try --crop, a larger --size, a lower --fps or --camera fixed.",
-                name,
-                np.median(found),
+                "class %r has almost no trajectories in %d of its %d clips (%s), so still clips will be given this "
+                "label. If its subject is small or slow, try --crop, a larger --size, a lower --fps or --camera fixed.",
+                *(name, len(quiet), members.sum(), ", ".join(quiet[:3] + ["..."] * (len(quiet) > 3))),
             )
 
 
@@ -125,6 +134,7 @@ def fit(data: Dataset, recipe: Recipe, store: FeatureStore, *, multi_label: bool
         classes=tuple(classes),
         still_classes=tuple(np.array(classes)[_still_classes(clips, targets)].tolist()),
         fingerprints=tuple(clip.fingerprint for clip in clips),
+        groups=tuple(sorted({group_digest(clip.group) for clip in data.clips if clip.group is not None})),
         method=method,
         calibration=Calibration.fit(decisions, targets, multi_label=multi_label),
     )

@@ -84,7 +84,7 @@ def _number(path: Path, line_number: int, word: str) -> float:
 
 def _checked(boxes: Sequence[np.ndarray]) -> list[np.ndarray]:
     """Boxes that were given as arrays, in the form of `read_boxes`."""
-    arrays = [np.asarray(frame, float) if len(frame) else np.empty((0, 4)) for frame in boxes]
+    arrays = [np.asarray(frame, float) if frame is not None and len(frame) else np.empty((0, 4)) for frame in boxes]
     for number, array in enumerate(arrays):
         if array.shape[1:] != (4,) or not np.isfinite(array).all():
             raise KinetraceError(f"the boxes of frame {number} must be finite and of shape (n, 4), not {array.shape}")

@@ -114,6 +114,8 @@ def stream_trajectories(
         raise KinetraceError(f"{reader.video.path} ends at frame {count - 1}, so it cannot start at {start_frame}")
     if count is not None and people:
         people.require(len(range(count)[:stop_frame]))
+    if count is not None and video.fps is None and len(range(count)[start_frame:stop_frame]) <= tracker.length:
+        _log.warning("%s: too short: a trajectory needs %d frames", reader.video.path, tracker.length + 1)
     if min(reader.framing.size) < tracker.patch:
         _log.warning("%s: %s", reader.video.path, smaller_than_patch(reader.framing.size, tracker))
     with single_threaded_libraries():

@@ -10,12 +10,11 @@ H. Wang and C. Schmid, "Action recognition with improved trajectories", ICCV 201
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice, pairwise, starmap
-from typing import TypeVar
+from itertools import chain, pairwise, starmap
 
 import numpy as np
 
-from kinetrace.threads import Threads
+from kinetrace.threads import Threads, batches
 from kinetrace.trajectories import flow
 from kinetrace.trajectories.camera import CameraModel, Motion, View, fixed_camera, guided_camera
 from kinetrace.trajectories.corners import QUALITY, corner_strengths
@@ -29,8 +28,6 @@ from kinetrace.video.pacing import Frame
 
 People = Callable[[int], np.ndarray]
 """Gives the boxes (n, 4) around the people in the frame with a given number."""
-
-_Item = TypeVar("_Item")
 
 _NOBODY = np.empty((0, 4))
 _MAX_THREADS = 8  # the stages that run in order cannot feed more, and each thread holds frames
@@ -92,22 +89,17 @@ def track(
     # A thread takes a run of frames, whose expansions then stay in its core's cache.
     size = 8 if first.grey.size < 500_000 else 4
     with Threads(min(threads, _MAX_THREADS)) as pool:
-        runs = _overlapping(first, _batches(frames, size))
+        runs = _overlapping(first, batches(frames, size))
         moves = chain.from_iterable(pool.map(lambda run: list(tracker.moves(run)), runs))
-        jobs = _batches(tracker.follow(moves), size)
+        jobs = batches(tracker.follow(moves), size)
         for described in chain.from_iterable(pool.map(lambda batch: list(map(describe, batch)), jobs)):
             yield from describer.collect(*described)
 
 
-def _batches(items: Iterator[_Item], size: int) -> Iterator[list[_Item]]:
-    while batch := list(islice(items, size)):
-        yield batch
-
-
-def _overlapping(first: Frame, batches: Iterable[list[Frame]]) -> Iterator[list[Frame]]:
-    for batch in batches:
-        yield [first, *batch]
-        first = batch[-1]
+def _overlapping(first: Frame, runs: Iterable[list[Frame]]) -> Iterator[list[Frame]]:
+    for run in runs:
+        yield [first, *run]
+        first = run[-1]
 
 
 @dataclass(frozen=True)

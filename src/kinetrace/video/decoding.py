@@ -4,7 +4,7 @@ import heapq
 import statistics
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from av.video.stream import VideoStream
 
 from kinetrace.errors import InputError
 from kinetrace.video.containers import open_video
-from kinetrace.video.finding import frame_files
+from kinetrace.video.finding import frame_files, missing_frames
 
 _REORDER_DEPTH = 8
 _PROBED_PACKETS = 120
@@ -54,6 +54,8 @@ class VideoInfo:
         How much wider than high each of those pixels is shown.
     fps
         The usual rate, measured from timestamps. None for a folder of frames.
+    gaps
+        What is missing from a folder of frames.
     """
 
     path: Path
@@ -63,12 +65,14 @@ class VideoInfo:
     orientation: Orientation
     fps: float | None
     codec: str
+    gaps: str | None = None
 
 
 def probe(path: Path) -> VideoInfo:
     """Decode a video's first frame and measure its rate."""
     if path.is_dir():
-        return _describe(path, _frames_of(path)[0], timed=False)
+        frames = frame_files(path)
+        return replace(_describe(path, frames[0], timed=False), gaps=missing_frames(frames))
     return _describe(path, path, timed=True)
 
 
@@ -116,7 +120,7 @@ def _rate(stream: VideoStream, packets: list[av.Packet]) -> float:
 def pictures(video: VideoInfo, *, threads: int = 1) -> Iterator[Picture]:
     """Every frame that decodes, in order. Frame counts in headers are never consulted."""
     if video.fps is None:
-        for number, file in enumerate(_frames_of(video.path)):
+        for number, file in enumerate(frame_files(video.path)):
             with open_video(file) as (container, stream):
                 image = next(_decode(file, stream, container.demux(stream), threads=1))
             yield Picture(number, None, image)
@@ -132,7 +136,7 @@ def count_frames(video: VideoInfo) -> int:
     The start is where the two differ: a cut video can open with packets that give no picture.
     """
     if video.fps is None:
-        return len(_frames_of(video.path))
+        return len(frame_files(video.path))
     with open_video(video.path) as (container, stream):
         packets = (packet for packet in container.demux(stream) if packet.size)
         decoded = sum(1 for _ in _decode(video.path, stream, _until_started(packets), threads=1))
@@ -147,13 +151,6 @@ def _until_started(packets: Iterator[av.Packet]) -> Iterator[av.Packet | None]:
         if after_key > 2 * _REORDER_DEPTH:
             break
     yield None  # flushes the decoder
-
-
-def _frames_of(folder: Path) -> list[Path]:
-    files = frame_files(folder)
-    if not files:
-        raise InputError(folder, "the folder holds no numbered frames")
-    return files
 
 
 def _decode(

@@ -1,18 +1,26 @@
 """Finding videos, and folders of numbered frames, on disk."""
 
+import logging
 import re
 from collections.abc import Collection, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 from kinetrace.errors import InputError
 
 VIDEO_SUFFIXES = frozenset(
+    ".264 .265 .lrv .insv "
     ".3g2 .3gp .asf .avi .dav .divx .dv .f4v .flv .gif .h264 .h265 .hevc .m2ts .m2v .m4v .mjpeg .mjpg .mkv "
     ".mod .mov .mp4 .mpeg .mpg .mts .mxf .nut .ogg .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m".split()
 )
 IMAGE_SUFFIXES = frozenset(".bmp .jpeg .jpg .pgm .png .ppm .tif .tiff .webp".split())
 
-_SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
+_SIDECAR_SUFFIXES = frozenset(
+    ".bb .csv .dt .feat .features .gz .idt .json .md .npz .pdf .safetensors .srt .thm .toml .tsv .txt .vtt .xml".split()
+)
+_CLIP_FRAMES = 8  # fewer images than this are not a second clip
+_log = logging.getLogger("kinetrace")
+_SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "license", "readme"}
 
 
 def visible_entries(folder: Path) -> list[Path]:
@@ -29,32 +37,70 @@ def _natural_order(path: Path) -> tuple[list[str | int], str]:
     return [int(part) if i % 2 else part for i, part in enumerate(parts)], path.name
 
 
-def frame_files(folder: Path) -> list[Path]:
-    """The numbered images of a folder, in order: the longest series that differs only in its numbers."""
-    series: dict[str, list[Path]] = {}
+def _series(folder: Path) -> list[list[Path]]:
+    """The numbered images of a folder, split wherever a name changes or its last number starts again. Longest first."""
+    series: dict[str, list[list[Path]]] = {}
     for path in visible_entries(folder):
         if path.suffix.lower() in IMAGE_SUFFIXES and re.search(r"\d", path.stem):
-            series.setdefault(re.sub(r"\d+", "0", path.stem.casefold()), []).append(path)
-    return max(series.values(), key=len, default=[])
+            runs = series.setdefault(re.sub(r"\d+", "0", path.stem.casefold()), [[]])
+            if runs[-1] and _number(path) == _number(runs[-1][0]) and _counts_up(runs[-1]):
+                runs.append([])
+            runs[-1].append(path)
+    return sorted((run for runs in series.values() for run in runs), key=len, reverse=True)
+
+
+def _number(frame: Path) -> int:
+    return int(re.findall(r"\d+", frame.stem)[-1])
+
+
+def _counts_up(frames: list[Path]) -> bool:
+    return len(frames) >= _CLIP_FRAMES and _number(frames[-1]) - _number(frames[0]) == len(frames) - 1
+
+
+def frame_files(folder: Path) -> list[Path]:
+    """The frames of a folder that holds one clip, in order. A few other images may lie beside them."""
+    frames, *others = _series(folder) or [[]]
+    if not frames:
+        raise InputError(folder, "the folder holds no numbered frames")
+    if others and len(others[0]) >= _CLIP_FRAMES:
+        starts = f"{frames[0].name} and {others[0][0].name}"
+        raise InputError(folder, f"holds several series of frames, from {starts}; give each a folder of its own")
+    return frames
+
+
+def missing_frames(frames: list[Path]) -> str | None:
+    """What to tell the user if frames that are mostly numbered one by one have gaps."""
+    gaps = [(_number(b) - _number(a), a) for a, b in pairwise(frames)]
+    skips = [(gap - 1, frame) for gap, frame in gaps if gap > 1]
+    if not skips or sum(gap == 1 for gap, _ in gaps) < len(gaps) / 2:
+        return None
+    return f"{sum(count for count, _ in skips)} frames are missing, the first after {skips[0][1].name}"
+
+
+def is_frame_folder(folder: Path) -> bool:
+    """Images beside videos, or a few above subfolders, are taken for thumbnails."""
+    entries, longest = visible_entries(folder), max(map(len, _series(folder)), default=0)
+    if any(path.suffix.lower() in VIDEO_SUFFIXES and path.is_file() for path in entries):
+        return False
+    return longest >= (_CLIP_FRAMES if any(path.is_dir() for path in entries) else 2)
 
 
 def find_videos(
     folder: Path, suffixes: Collection[str] = VIDEO_SUFFIXES, _above: tuple[Path, ...] = ()
 ) -> Iterator[Path]:
-    """Every video at any depth below `folder`. A folder of frames is one video.
-
-    Images that lie beside videos are taken for thumbnails.
-    """
+    """Every video at any depth below `folder`. A folder of frames is one video. Unknown files get a note."""
     if folder.resolve() in _above:  # a link back to a parent
         return
-    found = False
+    if is_frame_folder(folder):
+        yield folder
+    unknown = []
     for path in visible_entries(folder):
         if path.is_dir():
-            for video in find_videos(path, suffixes, (*_above, folder.resolve())):
-                found = True
-                yield video
+            yield from find_videos(path, suffixes, (*_above, folder.resolve()))
         elif path.suffix.lower() in suffixes:
-            found = True
             yield path
-    if not found and len(frame_files(folder)) > 1:
-        yield folder
+        elif path.suffix.lower() not in IMAGE_SUFFIXES | _SIDECAR_SUFFIXES:
+            unknown.append(path.name)
+    if unknown and suffixes is VIDEO_SUFFIXES:
+        names = ", ".join(unknown[:3] + ["..."] * (len(unknown) > 3))
+        _log.warning("%s: files whose endings are not a video's are passed over: %s", folder, names)

@@ -67,7 +67,7 @@ class Framing:
     """
 
     def __init__(self, video: VideoInfo, settings: VideoSettings) -> None:
-        self._orientation = video.orientation
+        self._path, self._orientation = video.path, video.orientation
         x, y, width, height = _region(video, settings)
         self.size = (width, height)
         if settings.size is not None:
@@ -87,15 +87,27 @@ class Framing:
 
     def grey(self, image: av.VideoFrame) -> np.ndarray:
         """The analysed frame of a picture."""
-        if (image.width, image.height) == self._stored_size:
-            # By way of colour, as the 2013 programs do. It is also FFmpeg's quicker route.
-            colour = self._reformatter.reformat(image, format="bgr24", interpolation="BICUBIC", threads=1)
-            pixels = cv2.cvtColor(colour.to_ndarray(), cv2.COLOR_BGR2GRAY)
-        else:
-            grey = self._reformatter.reformat(image, *self._stored_size, "gray", interpolation="AREA", threads=1)
-            pixels = grey.to_ndarray()
+        if (image.width, image.height) != self._stored_size:
+            return self._fit(self._convert(image, "gray", "AREA"))
+        # By way of colour, as the 2013 programs do. It is also FFmpeg's quicker route.
+        return self._fit(cv2.cvtColor(self._convert(image, "bgr24", "BICUBIC"), cv2.COLOR_BGR2GRAY))
+
+    def rgb(self, image: av.VideoFrame) -> np.ndarray:
+        """The same in colour."""
+        return self._fit(self._convert(image, "rgb24", "AREA"))
+
+    def _convert(self, image: av.VideoFrame, layout: str, method: str) -> np.ndarray:
+        try:
+            converted = self._reformatter.reformat(image, *self._stored_size, layout, interpolation=method, threads=1)
+        except av.FFmpegError as error:
+            raise InputError(
+                self._path, f"its {image.format.name} frames cannot be converted ({error.strerror})"
+            ) from None
+        return converted.to_ndarray()
+
+    def _fit(self, pixels: np.ndarray) -> np.ndarray:
         region = np.ascontiguousarray(self._orientation.apply(pixels)[self._window])
-        if region.shape[::-1] == self.size:
+        if region.shape[1::-1] == self.size:
             return region
         return cv2.resize(region, self.size, interpolation=cv2.INTER_CUBIC)
 

@@ -58,6 +58,11 @@ def thin(pictures: Iterable[Picture], fps: float) -> Iterator[tuple[Picture, flo
             yield picture, round(steps) if abs(steps - round(steps)) < 0.05 * min(steps, 2) else steps
 
 
+def most_steps(frames: int) -> int:
+    """The length with which so many frames are credited at most: a few slides are no clip, however long they last."""
+    return 2 * frames - 1
+
+
 def drop_repeats(frames: Iterable[Frame]) -> Iterator[Frame]:
     """Drop frames that only repeat the one before, and give their time to the next.
 
@@ -77,10 +82,9 @@ def drop_repeats(frames: Iterable[Frame]) -> Iterator[Frame]:
             held += frame.steps
         else:
             steps = held + frame.steps
-            if steps > _MAX_HOLD_STEPS + 1:
-                moving = frame.steps if frame.steps <= _MAX_HOLD_STEPS and held else 1.0
-                yield Frame(kept.grey, previous.number, steps - moving, still=True)
-                steps = moving
+            if held > _MAX_HOLD_STEPS:
+                yield Frame(kept.grey, previous.number, held, still=True)
+                steps = frame.steps
             yield replace(frame, steps=steps)
             kept, held, last_change = frame, 0.0, change
         previous = frame

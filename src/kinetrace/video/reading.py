@@ -1,7 +1,7 @@
 """A file, a folder of frames or a stream of arrays, read as frames for the tracker."""
 
 from collections.abc import Iterable, Iterator, Sized
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
@@ -13,6 +13,7 @@ from kinetrace.errors import KinetraceError
 from kinetrace.video.decoding import Orientation, Picture, VideoInfo, count_frames, pictures, probe
 from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.pacing import Frame, drop_repeats, thin
+from kinetrace.video.windows import Shot
 
 Source: TypeAlias = str | PathLike[str] | Iterable[np.ndarray]
 """A path, or uint8 frames of shape (height, width) or RGB (height, width, 3)."""
@@ -55,6 +56,14 @@ class Reader:
             return (Frame(self.framing.grey(p.image), p.number) for p in chosen)
         return drop_repeats(Frame(self.framing.grey(p.image), p.number, s) for p, s in thin(chosen, self._fps))
 
+    def shots(self) -> Iterator[Shot]:
+        """The frames in colour, on the same clock. Repeats are kept: a network expects even time."""
+        source, at = self._counted(self._arrays or pictures(self.video)), -1.0
+        for picture, steps in thin(source, self._fps) if self._fps else zip(source, repeat(1.0)):
+            at += steps
+            seconds = np.nan if picture.seconds is None else picture.seconds
+            yield Shot(self.framing.rgb(picture.image), picture.number, seconds, at)
+
     def _counted(self, source: Iterable[Picture]) -> Iterator[Picture]:
         for picture in source:
             self.frames_read = picture.number + 1
@@ -81,6 +90,8 @@ def _from_arrays(arrays: Iterable[np.ndarray]) -> tuple[VideoInfo, Iterator[Pict
 def _wrap(arrays: Iterable[np.ndarray]) -> Iterator[Picture]:
     first_shape = None
     for number, array in enumerate(map(np.asarray, arrays)):
+        if array.dtype.kind in "UO":
+            raise KinetraceError("give one path or an iterable of frames; for several paths there is predict_many")
         first_shape = first_shape or array.shape
         if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,)) or not array.size:
             raise KinetraceError(

@@ -1,0 +1,72 @@
+"""Cutting a stream of colour frames into windows of a fixed number of frames."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Shot:
+    """An RGB frame, its number and time in the source, and its time `at` in steps of the analysis clock."""
+
+    rgb: np.ndarray
+    number: int
+    seconds: float
+    at: float
+
+
+@dataclass(frozen=True)
+class Window:
+    """Distinct shots in time order, and the `order` in which a network sees them.
+
+    `first` and `last` bound the stretch of video that the window stands for.
+    """
+
+    shots: list[Shot]
+    order: np.ndarray
+    first: Shot
+    last: Shot
+
+
+def sliding_windows(shots: Iterable[Shot], *, length: int, hop: int, frames: int) -> Iterator[Window]:
+    """Windows of `length` steps that start every `hop` steps, each sampled evenly at `frames` frames.
+
+    If half a hop or more is left over, a last window ends with the video. A video that is shorter
+    than one window is spread over one.
+    """
+    recent: deque[Shot] = deque()
+    start, shot = 0, None
+    for shot in shots:
+        recent.append(shot)
+        while shot.at >= start + length - 1 - 1e-6:
+            yield _sampled(list(recent), start, length, frames)
+            start += hop
+        while len(recent) > 1 and recent[1].at <= shot.at - length:
+            recent.popleft()
+    if shot is not None and (start == 0 or shot.at + 1 - (start - hop + length) >= hop / 2):
+        span = min(length, shot.at + 1)
+        yield _sampled(list(recent), shot.at + 1 - span, span, frames)
+
+
+def _sampled(shots: list[Shot], start: float, length: float, frames: int) -> Window:
+    times = np.array([shot.at for shot in shots])
+    wanted = np.r_[start, start + np.arange(frames) * length / frames, start + length - 1]
+    first, *picks, last = (times.searchsorted(wanted + 1e-6, "right") - 1).clip(min=0)  # what was on screen then
+    distinct, order = np.unique(picks, return_inverse=True)
+    return Window([shots[i] for i in distinct], order, shots[first], shots[last])
+
+
+def whole_clip(shots: Iterable[Shot], *, frames: int) -> Iterator[Window]:
+    """One window for the whole video: looped if it is short, and sampled evenly if it is long."""
+    kept: list[Shot] = []
+    stride, shot = 1, None
+    for count, shot in enumerate(shots):
+        if count % stride == 0:
+            kept.append(shot)
+        if len(kept) > 4 * frames:  # the length is not known yet, and memory must not grow with it
+            kept, stride = kept[::2], 2 * stride
+    if shot is not None:
+        chosen = [kept[i * len(kept) // frames] for i in range(frames)] if len(kept) > frames else kept
+        yield Window(chosen, np.arange(frames) % len(chosen), kept[0], shot)
