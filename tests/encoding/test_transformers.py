@@ -1,3 +1,5 @@
+from itertools import count, islice
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -20,6 +22,7 @@ from kinetrace.encoding import (
     KMeans,
     L2Normalizer,
     PowerNormalizer,
+    pool_windows,
 )
 
 ROWS = np.random.default_rng(0).normal(size=(3000, 10)).astype(np.float32) * np.arange(1, 11, dtype=np.float32)
@@ -59,6 +62,36 @@ def test_set_encoders_restore_and_ignore_threads(encoder):
     assert not none.any()
     with pytest.raises(ValueError, match=r"shape \(n, 10\), not \(5, 3\)"):
         fitted.transform([ROWS[:5, :3]])
+
+
+@set_encoders
+@given(st.lists(st.integers(0, 400), max_size=4), st.integers(1, 30), st.integers(1, 30))
+def test_window_pooling_is_direct_pooling(encoder, cuts, length, hop):
+    rows, times = ROWS[:400], np.sort(np.random.default_rng(length).integers(10, 60, 400))
+    fitted, windows = clone(encoder).fit(rows), [(start, start + length) for start in range(0, 70, hop)]
+    batches = zip(np.split(times, sorted(cuts)), np.split(rows, sorted(cuts)), strict=True)
+    direct = fitted.transform(rows[(start <= times) & (times < stop)] for start, stop in windows)
+    np.testing.assert_allclose(list(pool_windows(fitted, batches, windows)), direct, atol=1e-3)
+
+
+def test_window_pooling_holds_only_the_open_windows():
+    encoder, read = BagOfWords(5).fit(ROWS), []
+    endless = (read.append(t) or (np.full(10, t), ROWS[:10]) for t in count())
+    vectors = list(islice(pool_windows(encoder, endless, ((t, t + 5) for t in count())), 20))
+    np.testing.assert_allclose(vectors, encoder.transform([ROWS[:10]] * 20), atol=1e-6)
+    assert len(read) == 25
+
+
+@given(st.integers(0, 100), st.floats(0.05, 1))
+def test_power_normalisation_at_most_doubles_the_sketchs_variance_bound(seed, gamma):
+    """Proposition 3: kappa is the ratio of the normalised bounds, and reaches 2 / (<a, b>² + 1) as gamma falls to 0."""
+    pair = np.random.default_rng(seed).exponential(size=(2, 300)) ** 3
+
+    def bound(strength):
+        return np.dot(*L2Normalizer().transform(PowerNormalizer(strength=strength).transform(pair))) ** 2 + 1
+
+    assert 1 - 1e-3 <= bound(gamma) / bound(1) <= 2
+    assert bound(1e-6) == pytest.approx(2)
 
 
 def test_pca_against_scikit_learn():

@@ -5,6 +5,7 @@ from kinetrace.encoding.kmeans import KMeans
 from kinetrace.encoding.mixture import DiagonalMixture
 from kinetrace.encoding.normalisation import L2Normalizer, PowerNormalizer
 from kinetrace.encoding.pca import PCA
+from kinetrace.encoding.pooling import pool_windows
 from kinetrace.encoding.sketch import CountSketch
 from kinetrace.encoding.words import BagOfWords
 
@@ -17,4 +18,5 @@ __all__ = [
     "KMeans",
     "L2Normalizer",
     "PowerNormalizer",
+    "pool_windows",
 ]

@@ -87,7 +87,7 @@ class FisherVector(SetEncoder):
             parts = [pca.project(part) for pca, part in zip(self.pcas_, parts, strict=True)]
         return [np.hstack(parts)] if self.joint else parts
 
-    def _pooler(self) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
+    def pooler(self) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
         scorers = [mixture.scorer() for mixture in self.mixtures_]
 
         def pool(blocks: Iterable[np.ndarray]) -> np.ndarray:

@@ -19,14 +19,14 @@ def _unit(rows: np.ndarray) -> np.ndarray:
     return (rows / np.where(norms > 0, norms, 1)).astype(rows.dtype)
 
 
-# Each function, and the strength that it has by default.
-_POWERS: dict[str, tuple[Callable[[np.ndarray, float], np.ndarray], float]] = {
-    "gamma": (lambda x, gamma: np.sign(x) * np.abs(x) ** gamma, 0.5),
-    "asinhe": (lambda x, gamma: np.arcsinh(gamma * x) / float(np.arcsinh(gamma)), 107.0),
-    "sigme": (lambda x, eta: np.tanh(eta * _unit(x) / 2), 50.0),  # tanh(z/2) is 2 / (1 + exp(-z)) - 1
-    "axmin": (lambda x, eta: np.clip(eta * _unit(x), -1, 1), 30.0),
-    "none": (lambda x, _: x.copy(), 1.0),
+_POWERS: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {
+    "gamma": lambda x, gamma: np.sign(x) * np.abs(x) ** gamma,
+    "asinhe": lambda x, gamma: np.arcsinh(gamma * x) / float(np.arcsinh(gamma)),
+    "sigme": lambda x, eta: np.tanh(eta * _unit(x) / 2),  # tanh(z/2) is 2 / (1 + exp(-z)) - 1
+    "axmin": lambda x, eta: np.clip(eta * _unit(x), -1, 1),
+    "none": lambda x, _: x.copy(),
 }
+USUAL_STRENGTHS = {"gamma": 0.5, "asinhe": 107.0, "sigme": 50.0, "axmin": 30.0, "none": 1.0}
 
 
 class _Stateless(TransformerMixin, BaseEstimator):
@@ -70,11 +70,10 @@ class PowerNormalizer(_Stateless):
     def transform(self, X: np.ndarray) -> np.ndarray:
         if self.kind not in _POWERS:
             raise ValueError(f"kind must be one of {', '.join(_POWERS)}, not {self.kind!r}")
-        function, usual = _POWERS[self.kind]
-        strength = usual if self.strength is None else self.strength
+        strength = USUAL_STRENGTHS[self.kind] if self.strength is None else self.strength
         if not strength > 0:
             raise ValueError(f"strength must be above 0, not {strength}")
-        return function(validate_data(self, X, dtype=_FLOATS, reset=False), strength)
+        return _POWERS[self.kind](validate_data(self, X, dtype=_FLOATS, reset=False), strength)
 
 
 class L2Normalizer(_Stateless):

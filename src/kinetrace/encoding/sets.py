@@ -23,7 +23,7 @@ class SetEncoder(TransformerMixin, BaseEstimator, ABC):
     def _fit_rows(self, rows: np.ndarray) -> None: ...
 
     @abstractmethod
-    def _pooler(self) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
+    def pooler(self) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
         """A function from blocks of rows to the sum of their embeddings."""
 
     @property
@@ -50,7 +50,7 @@ class SetEncoder(TransformerMixin, BaseEstimator, ABC):
     def transform(self, X: Iterable[DescriptorSet]) -> np.ndarray:
         """One float32 vector for each set in `X`. An empty set gives zeros."""
         check_is_fitted(self)
-        pool = self._pooler()
+        pool = self.pooler()
         vectors = [self._mean(pool, descriptors) for descriptors in X]
         return np.array(vectors, np.float32).reshape(len(vectors), sum(self.part_sizes_))
 

@@ -53,7 +53,7 @@ class BagOfWords(SetEncoder):
         parts = column_parts(self.sizes, rows.shape[1])
         self.vocabularies_ = [clusters.fit(rows[:, part]).cluster_centers_ for part in parts]
 
-    def _pooler(self) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
+    def pooler(self) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
         parts = column_parts(self.sizes, self.n_features_in_)
 
         def pool(blocks: Iterable[np.ndarray]) -> np.ndarray:
