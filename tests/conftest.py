@@ -34,6 +34,13 @@ def real_data():
 
 
 @pytest.fixture(scope="session")
+def i3d_weights():
+    from i3d_weights import weights_folder
+
+    return weights_folder()
+
+
+@pytest.fixture(scope="session")
 def clips(tmp_path_factory):
     """A folder of three synthetic classes, five clips each. Tests must not change it."""
     return write_clips(tmp_path_factory.mktemp("clips"), per_class=5, seed=0)

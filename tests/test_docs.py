@@ -30,7 +30,10 @@ def test_python_examples(page, clips, new_clips, tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize("method", METHODS)
 def test_the_documented_defaults(method):
     documented = tomllib.loads(blocks(ROOT / "docs/settings.md", "toml")[0])
-    assert Recipe.from_table(documented | {"method": method}) == Recipe.from_table({"method": method})
+    deep = tomllib.loads(blocks(ROOT / "docs/deep.md", "toml")[0])
+    assert Recipe.from_table(documented | deep | {"method": method}) == Recipe.from_table(
+        {"method": method, "network": {}, "people": {}}
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,4 +1,4 @@
-"""Where and how a job runs. Nothing here changes a result."""
+"""Where and how a job runs. Nothing here changes a result, but for a GPU's rounding."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias, TypedDict
 
 from platformdirs import user_cache_path
 
-from kinetrace.checks import check_range
+from kinetrace.checks import check_choice, check_range
 from kinetrace.errors import KinetraceError
 from kinetrace.threads import job_count
 
@@ -27,6 +27,8 @@ class RunOptions(TypedDict, total=False):
     cache: PathLike | None
     cache_limit_gb: float | None
     progress: Progress | None
+    device: str | None
+    weights: PathLike | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,8 @@ class Runtime:
     cache: Path
     cache_limit_bytes: int
     progress: Progress
+    device: str
+    weights: Path | None
 
     @classmethod
     def of(
@@ -44,6 +48,8 @@ class Runtime:
         cache: PathLike | None = None,
         cache_limit_gb: float | None = None,
         progress: Progress | None = None,
+        device: str | None = None,
+        weights: PathLike | None = None,
     ) -> Self:
         """Fill in the defaults.
 
@@ -57,6 +63,10 @@ class Runtime:
             Its largest size: by default ``KINETRACE_CACHE_LIMIT_GB``, or 20.
         progress
             Shows progress. By default none is shown.
+        device
+            Where networks run: "cpu", "cuda", "mps", or by default "auto" for a GPU if there is one.
+        weights
+            Where the backbone's weights are, if they are not to be downloaded.
         """
         if cache_limit_gb is None:
             typed = os.environ.get("KINETRACE_CACHE_LIMIT_GB") or DEFAULT_CACHE_GB
@@ -65,10 +75,13 @@ class Runtime:
             except ValueError:
                 raise KinetraceError(f"KINETRACE_CACHE_LIMIT_GB must be a number, not {typed!r}") from None
         check_range("the cache's limit in GB", cache_limit_gb, 0.0, 1e6)
+        check_choice("device", device or "auto", ("auto", "cpu", "cuda", "mps"))
         folder = cache or os.environ.get("KINETRACE_CACHE") or user_cache_path("kinetrace")
         return cls(
             jobs=job_count(jobs),
             cache=Path(folder).expanduser().absolute(),
             cache_limit_bytes=int(cache_limit_gb * 1e9),
             progress=progress or (lambda items, description, total: items),
+            device=device or "auto",
+            weights=None if weights is None else Path(weights),
         )

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from kinetrace import TrackerSettings, VideoSettings, extract_trajectories
+from kinetrace.cache import Cache
 from kinetrace.features import sources
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.cache import Cache
+from kinetrace.features.pipeline import stream_features
 from kinetrace.features.quantising import quantise, restore
-from kinetrace.features.store import sample_descriptors, stream_features
+from kinetrace.features.sampling import sample_descriptors
 from kinetrace.runtime import Runtime
 from kinetrace.video.decoding import Orientation, VideoInfo
 from support import moving_square, write_video

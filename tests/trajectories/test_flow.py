@@ -13,6 +13,7 @@ from kinetrace.trajectories.flow import FAST, ORIGINAL
 from kinetrace.trajectories.flow.expansion import TERMS, expand, terms_at
 from kinetrace.trajectories.flow.median import exact_median, sparse_median
 from kinetrace.trajectories.flow.refinement import enlarge, refine
+from kinetrace.trajectories.flow.tvl1 import _minimise, tvl1_flow
 from kinetrace.trajectories.pyramid import Pyramid, flow_at
 from support import framed, moving_square, one_level, texture
 
@@ -131,3 +132,23 @@ def test_flow_finds_large_and_small_things(method, side, step):
     finest = flow_at(flow, pyramid.table, 0)[:, 1:121, 1:161]
     np.testing.assert_allclose(finest[:, 40 + side // 2, 60 + side // 2], step, atol=0.2)
     assert abs(finest[:, 8:-8, 8:35]).max() < 0.05
+
+
+@given(sides, sides, seeds)
+def test_tvl1_steps_match_the_twin(height, width, seed):
+    residual, *gradient = np.random.default_rng(seed).normal(0, 3, (3, height, width)).astype(np.float32)
+    flow, dual = np.zeros((2, height, width), np.float32), np.zeros((2, 2, height + 1, width + 1), np.float32)
+    _minimise(residual, *gradient, flow, dual)
+    g, u, p = np.array(gradient), np.zeros(flow.shape), np.zeros((2, *flow.shape))
+    for _ in range(20):
+        u = u + g * (-(residual + (g * u).sum(axis=0)) / (g**2).sum(axis=0)).clip(-0.045, 0.045)
+        u = u + 0.3 * (np.diff(p[0], axis=2, prepend=0) + np.diff(p[1], axis=1, prepend=0))
+        slope = np.array([np.diff(u, axis=2, append=u[..., -1:]), np.diff(u, axis=1, append=u[:, -1:])])
+        p = (p + slope * 0.25 / 0.3) / (1 + np.hypot(*slope) * 0.25 / 0.3)
+    np.testing.assert_allclose(flow, u, atol=1e-3)
+
+
+def test_tvl1_keeps_a_motion_boundary():
+    flow = tvl1_flow(*moving_square(2, step=(4, -2), start=(60, 40)))
+    np.testing.assert_allclose(np.median(flow[44:76, 64:96], axis=(0, 1)), (4, -2), atol=0.1)
+    assert abs(flow[:, :52]).mean() < 0.02

@@ -2,7 +2,7 @@
 
 import logging
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Unpack
@@ -19,7 +19,7 @@ from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.store import FeatureStore
 from kinetrace.methods.model import Model, Prediction, load
 from kinetrace.methods.recipe import Config, Options, Recipe, refuse_settings, split_options
-from kinetrace.methods.training import check_classes, choose_analysis, fit, report_oddities
+from kinetrace.methods.training import check_classes, choose_analysis, find_footage, fit, report_oddities
 from kinetrace.runtime import PathLike, Runtime
 from kinetrace.threads import Threads, single_threaded_libraries
 
@@ -89,6 +89,7 @@ def evaluate(
     model: Model | PathLike | None = None,
     group_by: str | None = None,
     folds: int | None = None,
+    unlabelled: PathLike | Iterable[PathLike] = (),
     **options: Unpack[Options],
 ) -> Evaluation:
     """Cross-validate a method on a data set, or test a trained model on it.
@@ -97,8 +98,8 @@ def evaluate(
 
     Parameters
     ----------
-    data, method, config, group_by, **options
-        As in `train`.
+    data, method, config, group_by, unlabelled, **options
+        As in `train`. Unlabelled footage that is identical to a test clip is left out of that fold.
     model
         Test this model, on the clips that it was not trained on, in place of cross-validating.
     folds
@@ -110,8 +111,8 @@ def evaluate(
     dataset = read_dataset(Path(data), group_by=group_by)
     with single_threaded_libraries():
         if model is None:
-            return _cross_validate(dataset, recipe, folds, store)
-        refuse_settings(method=method, config=config, folds=folds, **options)
+            return _cross_validate(dataset, recipe, folds, find_footage(unlabelled, recipe, store), store)
+        refuse_settings(method=method, config=config, folds=folds, unlabelled=unlabelled or None, **options)
         return _test(
             dataset.without_split("train"),
             model if isinstance(model, Model) else load(model),
@@ -120,7 +121,9 @@ def evaluate(
         )
 
 
-def _cross_validate(data: Dataset, recipe: Recipe, count: int | None, store: FeatureStore) -> Evaluation:
+def _cross_validate(
+    data: Dataset, recipe: Recipe, count: int | None, footage: list[Path], store: FeatureStore
+) -> Evaluation:
     if count is not None:
         check_range("folds", count, 2, 100_000)
     if not given_folds(data):
@@ -150,7 +153,9 @@ def _cross_validate(data: Dataset, recipe: Recipe, count: int | None, store: Fea
 
     predictions: dict[Path, Prediction] = {}
     for fold, training in store.runtime.progress(zip(folds, trainings, strict=True), "Folds", len(folds)):
-        model = fit(training, recipe, store, multi_label=data.multi_label)
+        model = fit(
+            training, recipe, store, multi_label=data.multi_label, footage=footage, unseen=set(copies[fold.test])
+        )
         predictions |= _judge(model, data.where(fold.test), store)
     return _summarise(data, model, predictions, folds, groups, duplicates, recipe.seed, store)
 
@@ -174,7 +179,7 @@ def _test(data: Dataset, model: Model, seed: int, store: FeatureStore) -> Evalua
         raise InputError(data.source, f"the model has no class {unknown[0]!r}; it knows {', '.join(model.classes)}")
     data = replace(data, clips=tuple(replace(c, labels=tuple(known[usual[n]] for n in c.labels)) for c in data.clips))
 
-    features, seen = store.features(data.paths, model.recipe.analysis), {}
+    features, seen = store.features(data.paths, model.recipe.for_prediction), {}
     videos, trained_groups = set(model.fingerprints), set(model.groups)
     for clip in data.where(path in features for path in data.paths).clips:
         if features[clip.path].fingerprint in videos:
@@ -204,7 +209,7 @@ def _report_duplicates(features: dict[Path, ClipFeatures]) -> list[list[str]]:
 
 
 def _judge(model: Model, data: Dataset, store: FeatureStore) -> dict[Path, Prediction]:
-    features = store.features(data.paths, model.recipe.analysis)
+    features = store.features(data.paths, model.recipe.for_prediction)
     with Threads(store.runtime.jobs) as pool:
         return dict(zip(features, pool.map(lambda path: model.judge(features[path], path), features), strict=True))
 

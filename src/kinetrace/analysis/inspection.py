@@ -134,6 +134,6 @@ def _model_facts(path: Path) -> dict[str, Any]:
         "classes": list(model.classes),
         "multi_label": model.multi_label,
         "still_classes": list(model.still_classes),
-        "training_clips": len(model.fingerprints),
+        "training_clips": model.training_clips,
         **model.recipe.table(),
     }

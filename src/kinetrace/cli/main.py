@@ -80,7 +80,11 @@ def train(
     crop: opt.Crop = None,
     camera: opt.Camera = None,
     preset: opt.Preset = None,
+    backbone: opt.Backbone = None,
+    unlabelled: opt.Unlabelled = None,
     seed: opt.Seed = None,
+    weights: opt.Weights = None,
+    device: opt.Device = None,
     jobs: opt.Jobs = None,
     cache: opt.Cache = None,
     quiet: opt.Quiet = False,
@@ -89,9 +93,9 @@ def train(
     opt.check_output(output, [data, config])
     with Terminal(quiet=quiet).running() as terminal:
         model = kinetrace.train(
-            data, method, config=config, group_by=group_by, seed=seed,
-            size=size, fps=fps, crop=opt.parse_crop(crop), camera=camera, preset=preset,
-            jobs=jobs, cache=cache, progress=terminal.progress,
+            data, method, config=config, group_by=group_by, unlabelled=unlabelled or (), seed=seed,
+            size=size, fps=fps, crop=opt.parse_crop(crop), camera=camera, preset=preset, backbone=backbone,
+            weights=weights, device=device, jobs=jobs, cache=cache, progress=terminal.progress,
         )  # fmt: skip
         model.save(output)
         terminal.result(printing.training_text(output, model))
@@ -103,6 +107,8 @@ def predict(
     paths: opt.Videos,
     as_json: opt.Json = False,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write a table of labels and scores.")] = None,
+    weights: opt.Weights = None,
+    device: opt.Device = None,
     jobs: opt.Jobs = None,
     cache: opt.Cache = None,
     quiet: opt.Quiet = False,
@@ -112,7 +118,9 @@ def predict(
         opt.check_output(csv, [model, *paths])
     trained, predictions = kinetrace.load(model), []
     with Terminal(quiet=quiet).running() as terminal:
-        for result in trained.predict_many(paths, jobs=jobs, cache=cache, progress=terminal.progress):
+        for result in trained.predict_many(
+            paths, weights=weights, device=device, jobs=jobs, cache=cache, progress=terminal.progress
+        ):
             if isinstance(result, InputError):
                 terminal.fail(result)
                 continue
@@ -136,7 +144,11 @@ def evaluate(
     crop: opt.Crop = None,
     camera: opt.Camera = None,
     preset: opt.Preset = None,
+    backbone: opt.Backbone = None,
+    unlabelled: opt.Unlabelled = None,
     seed: opt.Seed = None,
+    weights: opt.Weights = None,
+    device: opt.Device = None,
     jobs: opt.Jobs = None,
     cache: opt.Cache = None,
     quiet: opt.Quiet = False,
@@ -144,9 +156,10 @@ def evaluate(
     """Measure accuracy on clips that training has not seen."""
     with Terminal(quiet=quiet).running() as terminal:
         result = kinetrace.evaluate(
-            data, method, config=config, model=model, group_by=group_by, folds=folds, seed=seed,
-            size=size, fps=fps, crop=opt.parse_crop(crop), camera=camera, preset=preset,
-            jobs=jobs, cache=cache, progress=terminal.progress,
+            data, method, config=config, model=model, group_by=group_by, unlabelled=unlabelled or (),
+            folds=folds, seed=seed,
+            size=size, fps=fps, crop=opt.parse_crop(crop), camera=camera, preset=preset, backbone=backbone,
+            weights=weights, device=device, jobs=jobs, cache=cache, progress=terminal.progress,
         )  # fmt: skip
         terminal.result(json.dumps(result.to_dict()) if as_json else printing.evaluation_text(result))
 
@@ -155,7 +168,7 @@ def evaluate(
 def extract(
     paths: opt.Videos,
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")],
-    features: Annotated[str, Option(metavar="NAME", help="trajectories, fisher or bow.")] = "trajectories",
+    features: Annotated[str, Option(metavar="NAME", help="trajectories, fisher, bow or backbone.")] = "trajectories",
     model: Annotated[Path | None, Option(metavar="FILE", help="Gives the codebook and the settings.")] = None,
     boxes: Annotated[
         Path | None, Option(metavar="PATH", help="People's boxes: a file, or a folder with NAME.bb for each video.")
@@ -166,6 +179,9 @@ def extract(
     crop: opt.Crop = None,
     camera: opt.Camera = None,
     preset: opt.Preset = None,
+    backbone: opt.Backbone = None,
+    weights: opt.Weights = None,
+    device: opt.Device = None,
     jobs: opt.Jobs = None,
     cache: opt.Cache = None,
     quiet: opt.Quiet = False,
@@ -176,15 +192,13 @@ def extract(
     with Terminal(quiet=quiet).running() as terminal:
         for result in extract_each(
             paths, output, features, config=config, model=model, boxes=boxes,
-            size=size, fps=fps, crop=opt.parse_crop(crop), camera=camera, preset=preset,
-            jobs=jobs, cache=cache, progress=terminal.progress,
+            size=size, fps=fps, crop=opt.parse_crop(crop), camera=camera, preset=preset, backbone=backbone,
+            weights=weights, device=device, jobs=jobs, cache=cache, progress=terminal.progress,
         ):  # fmt: skip
             if isinstance(result, InputError):
                 terminal.fail(result)
             else:
-                terminal.result(
-                    f"{printable(result.path)}\t{printable(result.output)}\t{result.trajectories} trajectories"
-                )
+                terminal.result(printing.extraction_text(result))
 
 
 @app.command()

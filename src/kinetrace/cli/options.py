@@ -10,11 +10,13 @@ from typer import Argument, Option
 
 from kinetrace.errors import KinetraceError
 
-_VIDEO, _RUN = "Analysis", "Running"
+_VIDEO, _DEEP, _RUN = "Analysis", "Backbones", "Running"
 
 Data = Annotated[Path, Argument(help="A folder with a subfolder for each class, or a CSV or TSV table.")]
 Videos = Annotated[list[Path], Argument(metavar="PATH...", help="Videos, and folders to search.")]
-Method = Annotated[str | None, Option(metavar="NAME", help="fisher (the default) or bow.")]
+Method = Annotated[
+    str | None, Option(metavar="NAME", help="fisher (the default), bow, backbone, hallucinate or fusion.")
+]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings. Options override them.")]
 GroupBy = Annotated[
     str | None,
@@ -40,6 +42,17 @@ Preset = Annotated[
         help="fast (the default), or the features of the 2013 programs.",
         rich_help_panel=_VIDEO,
     ),
+]
+
+Backbone = Annotated[
+    str | None, Option(metavar="NAME", help="i3d, or a Hugging Face model (default: X-CLIP).", rich_help_panel=_DEEP)
+]
+Weights = Annotated[
+    Path | None, Option(metavar="PATH", help="The backbone's weights, in place of a download.", rich_help_panel=_DEEP)
+]
+Device = Annotated[str | None, Option(metavar="auto|cpu|cuda|mps", help="Where networks run.", rich_help_panel=_DEEP)]
+Unlabelled = Annotated[
+    list[Path] | None, Option(metavar="PATH", help="More footage for hallucinate to learn from.", rich_help_panel=_DEEP)
 ]
 
 Seed = Annotated[int | None, Option(metavar="N", help="Seeds every random choice (default 0).", rich_help_panel=_RUN)]

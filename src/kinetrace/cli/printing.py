@@ -14,6 +14,7 @@ from kinetrace.files import replacing
 
 if TYPE_CHECKING:
     from kinetrace import Evaluation, Model, Prediction
+    from kinetrace.analysis.export import Extracted
 
 _MAX_MATRIX_CLASSES = 25
 
@@ -21,11 +22,17 @@ _MAX_MATRIX_CLASSES = 25
 def training_text(output: Path, model: "Model") -> str:
     video, preset = model.recipe.analysis.video, model.recipe.analysis.tracker.preset
     scale = f"{video.size} px and {video.fps:g} fps" if video.fps else "each video's own size and rate"
+    tool = model.recipe.analysis.backbone.name if model.recipe.analysis.backbone else f"the {preset} preset"
     left_out = f" ({len(model.skipped)} left out)" if model.skipped else ""
     return (
         f"Wrote {printable(output)}: {model.recipe.method}, {len(model.classes)} classes, "
-        f"{len(model.fingerprints)} clips{left_out}, analysed at {scale} with the {preset} preset"
+        f"{model.training_clips} clips{left_out}, analysed at {scale} with {printable(tool)}"
     )
+
+
+def extraction_text(result: "Extracted") -> str:
+    count = "" if result.trajectories is None else f"\t{result.trajectories} trajectories"
+    return f"{printable(result.path)}\t{printable(result.output)}{count}"
 
 
 def prediction_text(prediction: "Prediction") -> str:

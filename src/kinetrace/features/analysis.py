@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from kinetrace.errors import KinetraceError
+from kinetrace.features.people import PeopleSettings
+from kinetrace.networks.settings import BackboneSettings
 from kinetrace.trajectories.settings import Camera, TrackerSettings
 from kinetrace.video.decoding import VideoInfo
 from kinetrace.video.framing import VideoSettings
@@ -19,10 +21,26 @@ _MAX_FPS = 30
 
 @dataclass(frozen=True)
 class Analysis:
-    """Everything between a video and its trajectories."""
+    """Everything between a video and its features.
+
+    Attributes
+    ----------
+    track
+        Whether trajectories are computed.
+    backbone
+        The backbone to run, if any.
+    views
+        Augmented views to run it on, besides the plain one.
+    people
+        How people are found, if they are.
+    """
 
     video: VideoSettings = field(default_factory=VideoSettings)
     tracker: TrackerSettings = field(default_factory=TrackerSettings)
+    track: bool = True
+    backbone: BackboneSettings | None = None
+    views: int = 0
+    people: PeopleSettings | None = None
 
     @property
     def too_short(self) -> str:

@@ -1,18 +1,21 @@
-"""One clip's quantised descriptors, whether computed now or read from the cache."""
+"""One clip's features, whether computed now or read from the cache."""
 
 import hashlib
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from kinetrace.cache import Cache
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.cache import Cache, content_key
+from kinetrace.features.keys import content_key
+from kinetrace.features.people import boxes_key
 from kinetrace.features.quantising import restore
-from kinetrace.features.sources import Pass, begin_pass
+from kinetrace.features.sources import Pass, begin_pass, record_type
+from kinetrace.features.window_features import WindowFeatures
 from kinetrace.trajectories.settings import VERSION, TrackerSettings
 from kinetrace.trajectories.text_input import is_stored
 
@@ -20,7 +23,7 @@ FEW_TRAJECTORIES = 20
 """A clip with fewer is as good as still. A person who moves gives hundreds a second."""
 
 _BATCH_ROWS = 4096
-_FOOTER = struct.Struct("<d16s")  # follows the codes in a cache entry: steps and fingerprint
+_FOOTER = struct.Struct("<d16s")  # follows the records in a cache entry: steps and fingerprint
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,77 +38,117 @@ class ClipFeatures:
         The clip's length, in steps of a trajectory.
     fingerprint
         A digest of the analysed frames: equal for two files that hold the same pictures.
+    records
+        Reads the trajectories. None if the clip was not tracked.
+    windows
+        A backbone's features, if one was run: the plain view, then any augmented ones.
     """
 
     count: int
     steps: float
     fingerprint: str
     tracker: TrackerSettings
-    codes: Callable[[], Iterable[np.ndarray]]
+    records: Callable[[], Iterable[np.ndarray]] | None
+    windows: tuple[WindowFeatures, ...] = ()
 
     @property
     def too_short(self) -> bool:
         """There is too little of it to judge, whatever it shows."""
         return self.steps < self.tracker.length - 1e-6
 
+    @property
+    def still(self) -> bool:
+        return self.records is not None and self.count < FEW_TRAJECTORIES
+
+    @property
+    def backbone_windows(self) -> WindowFeatures:
+        assert self.windows, "the analysis had no backbone"
+        return self.windows[0]
+
+    def timed_batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """The trajectories' middle times and descriptors, a few thousand at a time."""
+        assert self.records, "the analysis did not track"
+        return ((records["middle"], restore(records["codes"], self.tracker)) for records in self.records())
+
     def batches(self) -> Iterator[np.ndarray]:
-        """The descriptors, a few thousand rows at a time."""
-        return (restore(codes, self.tracker) for codes in self.codes())
+        return (descriptors for _, descriptors in self.timed_batches())
 
     def rows(self, chosen: np.ndarray) -> np.ndarray:
         """The descriptors with the given sorted indices."""
         picked, start = [np.empty((0, self.tracker.width), np.uint8)], 0
-        for codes in self.codes() if len(chosen) else ():
-            picked.append(codes[chosen[(start <= chosen) & (chosen < start + len(codes))] - start])
-            start += len(codes)
+        for records in self.records() if self.records and len(chosen) else ():
+            picked.append(records["codes"][chosen[(start <= chosen) & (chosen < start + len(records))] - start])
+            start += len(records)
         return restore(np.concatenate(picked), self.tracker)
 
 
-def features_of_file(path: Path, threads: int, *, analysis: Analysis, cache: Cache) -> ClipFeatures:
+def features_of_file(
+    path: Path, threads: int, *, analysis: Analysis, cache: Cache, boxes: list[np.ndarray] | None
+) -> ClipFeatures:
     """Find a file's descriptors in the cache, or compute them and put them there."""
     key = content_key(
-        path, ["trajectories", VERSION, is_stored(path), asdict(analysis.video), asdict(analysis.tracker)]
+        path,
+        ["trajectories", VERSION, is_stored(path), asdict(analysis.video), asdict(analysis.tracker), *boxes_key(boxes)],
     )
     with cache.read(key) as entry:
         if entry:
             file, length = entry
             file.seek(length - _FOOTER.size)
-            count = (length - _FOOTER.size) // analysis.tracker.width
+            count = (length - _FOOTER.size) // record_type(analysis.tracker).itemsize
             steps, fingerprint = _FOOTER.unpack(file.read(_FOOTER.size))
     if not entry:
-        done = begin_pass(path, analysis, threads)
+        done = begin_pass(path, analysis, threads, boxes)
         cache.write(key, _entry(done))
         count, steps, fingerprint = done.count, done.steps, done.fingerprint
     if not count and is_stored(path):  # two empty files are not copies of one video
         fingerprint = hashlib.sha256(ascii(path.parts[-2:]).encode()).digest()[:16]
-    codes = partial(_cached_codes, path, analysis, cache, key)
-    return ClipFeatures(count=count, steps=steps, fingerprint=fingerprint.hex(), tracker=analysis.tracker, codes=codes)
+    records = partial(_cached_records, path, analysis, boxes, cache, key)
+    return ClipFeatures(
+        count=count, steps=steps, fingerprint=fingerprint.hex(), tracker=analysis.tracker, records=records
+    )
 
 
 def features_of_frames(frames: Iterable[np.ndarray], threads: int, *, analysis: Analysis) -> ClipFeatures:
-    """The descriptors of frames that exist only in memory."""
+    """The trajectories of frames that exist only in memory."""
     done = begin_pass(frames, analysis, threads)
-    codes = list(_in_batches(done)).copy
+    records = list(_in_batches(done)).copy
+    fingerprint = done.fingerprint.hex()
     return ClipFeatures(
-        count=done.count, steps=done.steps, fingerprint=done.fingerprint.hex(), tracker=analysis.tracker, codes=codes
+        count=done.count, steps=done.steps, fingerprint=fingerprint, tracker=analysis.tracker, records=records
+    )
+
+
+def with_windows(
+    tracked: ClipFeatures | None, views: Sequence[WindowFeatures], tracker: TrackerSettings
+) -> ClipFeatures:
+    """Add a backbone's features. Length and fingerprint are theirs, so they agree whether or not a clip is tracked."""
+    return ClipFeatures(
+        count=tracked.count if tracked else 0,
+        records=tracked.records if tracked else None,
+        steps=views[0].steps,
+        fingerprint=views[0].fingerprint,
+        tracker=tracker,
+        windows=tuple(views),
     )
 
 
 def _entry(source: Pass) -> Iterator[bytes]:
-    yield from (codes.tobytes() for codes in source)
+    yield from (records.tobytes() for records in source)
     yield _FOOTER.pack(source.steps, source.fingerprint)
 
 
-def _cached_codes(path: Path, analysis: Analysis, cache: Cache, key: str) -> Iterator[np.ndarray]:
-    width = analysis.tracker.width
+def _cached_records(
+    path: Path, analysis: Analysis, boxes: list[np.ndarray] | None, cache: Cache, key: str
+) -> Iterator[np.ndarray]:
+    record = record_type(analysis.tracker)
     with cache.read(key) as entry:
         if entry is None:  # evicted or deleted since
-            yield from _in_batches(begin_pass(path, analysis, threads=1))
+            yield from _in_batches(begin_pass(path, analysis, 1, boxes))
             return
         file, length = entry
-        count = (length - _FOOTER.size) // width
+        count = (length - _FOOTER.size) // record.itemsize
         for start in range(0, count, _BATCH_ROWS):
-            yield np.frombuffer(file.read(min(count - start, _BATCH_ROWS) * width), np.uint8).reshape(-1, width)
+            yield np.frombuffer(file.read(min(count - start, _BATCH_ROWS) * record.itemsize), record)
 
 
 def _in_batches(pieces: Iterable[np.ndarray]) -> Iterator[np.ndarray]:

@@ -11,6 +11,7 @@ import numpy as np
 from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.quantising import quantise
+from kinetrace.trajectories.boxes import Boxes, PeopleBoxes
 from kinetrace.trajectories.extraction import smaller_than_patch
 from kinetrace.trajectories.settings import Camera, TrackerSettings
 from kinetrace.trajectories.text_input import camera_of, is_stored, read_trajectories
@@ -23,8 +24,13 @@ from kinetrace.video.reading import Reader, Source
 _PROGRAMS = {"moving": "DenseTrackStab", "fixed": "DenseTrack"}
 
 
+def record_type(tracker: TrackerSettings) -> np.dtype:
+    """What is kept of a trajectory: the time of its middle, in steps, and its quantised descriptors."""
+    return np.dtype([("middle", "<f4"), ("codes", "u1", tracker.width)])
+
+
 class Pass(ABC):
-    """Iterating gives the quantised descriptors. After that, the attributes are those of `ClipFeatures`."""
+    """Iterating gives batches of records. After that, the attributes are those of `ClipFeatures`."""
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._digest = analysis, hashlib.sha256()
@@ -35,31 +41,35 @@ class Pass(ABC):
         return self._digest.digest()[:16]
 
     @abstractmethod
-    def _descriptors(self) -> Iterator[np.ndarray]: ...
+    def _descriptors(self) -> Iterator[tuple[np.ndarray | float, np.ndarray]]:
+        """Batches of the trajectories' middle times and their descriptors."""
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        for descriptors in self._descriptors():
+        for middles, descriptors in self._descriptors():
             self.count += len(descriptors)
-            yield quantise(descriptors, self._analysis.tracker)
+            records = np.empty(len(descriptors), record_type(self._analysis.tracker))
+            records["middle"], records["codes"] = middles, quantise(descriptors, self._analysis.tracker)
+            yield records
 
 
-def begin_pass(source: Source, analysis: Analysis, threads: int) -> Pass:
+def begin_pass(source: Source, analysis: Analysis, threads: int, boxes: Boxes | None = None) -> Pass:
     if isinstance(source, Path) and is_stored(source):
         return _StoredPass(source, analysis)
-    return _VideoPass(source, analysis, threads)
+    return _VideoPass(source, analysis, threads, boxes)
 
 
 class _VideoPass(Pass):
-    def __init__(self, source: Source, analysis: Analysis, threads: int) -> None:
+    def __init__(self, source: Source, analysis: Analysis, threads: int, boxes: Boxes | None) -> None:
         super().__init__(analysis)
-        self._source, self._threads = source, threads
+        self._source, self._threads, self._boxes = source, threads, boxes
         self.steps = -1.0  # the first frame takes no time
 
-    def _descriptors(self) -> Iterator[np.ndarray]:
+    def _descriptors(self) -> Iterator[tuple[np.ndarray | float, np.ndarray]]:
         reader = Reader(self._source, self._analysis.video)
         frames = map(self._note, reader.frames(threads=self._threads))
-        for tracks in track(frames, self._analysis.tracker, threads=self._threads):
-            yield tracks.descriptors
+        people = None if self._boxes is None else PeopleBoxes(self._boxes, reader.framing)
+        for tracks in track(frames, self._analysis.tracker, people=people, threads=self._threads):
+            yield tracks.middle, tracks.descriptors
         self.steps = min(self.steps, most_steps(reader.frames_read))
         if min(reader.framing.size) < self._analysis.tracker.patch:
             raise InputError(reader.video.path, smaller_than_patch(reader.framing.size, self._analysis.tracker))
@@ -76,7 +86,7 @@ class _StoredPass(Pass):
         self._path = path
         self.steps = analysis.tracker.length  # the text does not say, so an empty file counts as a still clip
 
-    def _descriptors(self) -> Iterator[np.ndarray]:
+    def _descriptors(self) -> Iterator[tuple[np.ndarray | float, np.ndarray]]:
         tracker = self._analysis.tracker
         for batch in read_trajectories(self._path, tracker=tracker):
             if self._analysis.video != VideoSettings():
@@ -85,7 +95,7 @@ class _StoredPass(Pass):
                 found, wanted = _PROGRAMS[camera], _PROGRAMS[tracker.camera]
                 raise InputError(self._path, f"holds the output of {found}, and the model is for that of {wanted}")
             self._digest.update(batch.header.tobytes())
-            yield batch.descriptors
+            yield batch.header[:, 0] - tracker.length / 2, batch.descriptors
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 import numpy as np
 
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.runtime import Runtime
-from kinetrace.trajectories.settings import TrackerSettings
+
+if TYPE_CHECKING:
+    from kinetrace.methods.recipe import Recipe
+
+Tracking = Literal["always", "in training", "never"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,30 +26,32 @@ class TrainingSet:
         Whether each clip has each class, of shape (clips, classes).
     held_out
         Masks of clips to hold out in turn, for anything that must be judged on unseen clips.
+    unlabelled
+        Further footage, from which hallucination can learn.
     """
 
     clips: Sequence[ClipFeatures]
     targets: np.ndarray
     held_out: Sequence[np.ndarray]
     seed: int
+    multi_label: bool = False
+    unlabelled: Sequence[ClipFeatures] = ()
 
 
 class Method(ABC):
     """A way from a clip to a decision value for each class. Probabilities are the model's business."""
 
-    Settings: ClassVar[type]
-    """A frozen dataclass whose fields all have defaults."""
+    sections: ClassVar[tuple[str, ...]]
+    """The parts of a recipe that it reads. With "backbone" among them, its clips come with windows."""
 
-    def __init__(self, settings: Any, tracker: TrackerSettings) -> None:
-        self.settings, self.tracker = settings, tracker
+    tracks: ClassVar[Tracking] = "always"
+
+    def __init__(self, recipe: "Recipe") -> None:
+        self.recipe, self.tracker = recipe, recipe.analysis.tracker
 
     @abstractmethod
     def fit(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
         """Learn, and return each clip's decision values from when it was held out (NaN if it never was)."""
-
-    @abstractmethod
-    def encode(self, clip: ClipFeatures) -> np.ndarray:
-        """The vector that stands for a clip."""
 
     @abstractmethod
     def decide(self, clip: ClipFeatures) -> np.ndarray:

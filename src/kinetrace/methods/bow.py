@@ -37,8 +37,11 @@ class BowSettings(CodebookSettings):
 class Bow(CodebookMethod):
     """The kernel is exp(-mean of χ²/A over the descriptors), A being a descriptor's mean χ² in training."""
 
-    Settings = BowSettings
-    settings: BowSettings
+    sections = ("bow",)
+
+    @property
+    def settings(self) -> BowSettings:
+        return self.recipe.bow
 
     def _new_encoder(self, rows: int, seed: int, jobs: int) -> BagOfWords:
         words = min(self.settings.words, max(rows // _MIN_ROWS_PER_WORD, 2), rows)

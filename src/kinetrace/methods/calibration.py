@@ -39,6 +39,12 @@ class Calibration:
         logits = self.slopes * decisions + self.offsets
         return expit(logits) if self.multi_label else softmax(logits, axis=-1)
 
+    def loss(self, decisions: np.ndarray, targets: np.ndarray) -> float:
+        """The total log-loss of the rows that are not NaN."""
+        p = self.probabilities(decisions)
+        right = np.where(targets, p, 1 - p) if self.multi_label else p[targets]
+        return float(-np.nansum(np.log(right.clip(min=1e-12))))
+
 
 def _fit_softmax(decisions: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """One slope, then an offset for each class.

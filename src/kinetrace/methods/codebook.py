@@ -11,7 +11,7 @@ from kinetrace.checks import check_choice, check_range
 from kinetrace.encoding.sets import SetEncoder
 from kinetrace.errors import KinetraceError
 from kinetrace.features.clip_features import FEW_TRAJECTORIES, ClipFeatures
-from kinetrace.features.store import sample_descriptors
+from kinetrace.features.sampling import sample_descriptors
 from kinetrace.methods.base import Method, TrainingSet
 from kinetrace.methods.svm import fit_machines, held_out_decisions
 from kinetrace.runtime import Runtime
@@ -53,9 +53,12 @@ class CodebookMethod(Method):
     So stillness gets an axis of its own, and a clip turns towards it as its trajectories become few.
     """
 
-    settings: CodebookSettings
     encoder: SetEncoder
     learned: dict[str, np.ndarray]
+
+    @property
+    @abstractmethod
+    def settings(self) -> CodebookSettings: ...
 
     @abstractmethod
     def _new_encoder(self, rows: int, seed: int, jobs: int) -> SetEncoder:
@@ -84,8 +87,8 @@ class CodebookMethod(Method):
 
     def fit(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
         self.learned = {}
-        vectors = self._fit_and_encode(data, runtime)
-        moving, still = np.transpose([_moving_and_still(clip) for clip in data.clips])
+        vectors = self.fit_and_encode(data, runtime)
+        moving, still = np.transpose([moving_and_still(clip) for clip in data.clips])
         gram = self._fit_kernel(vectors, runtime.jobs)
         square_norm = gram.diagonal().max()
         gram = gram * np.outer(moving, moving) + square_norm * np.outer(still, still)
@@ -94,7 +97,7 @@ class CodebookMethod(Method):
         self.learned |= {"stillness": square_norm * machines.coefficients @ still, "intercepts": machines.intercepts}
         return held_out_decisions(gram, data.targets, data.held_out, self.settings.c, runtime.jobs)
 
-    def _fit_and_encode(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
+    def fit_and_encode(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
         """Fit the codebook, and return the vectors of the training clips."""
         for _ in runtime.progress([None], "Fitting the codebook", 1):
             sample = self._chosen(sample_descriptors(data.clips, self.settings.sample_size, data.seed, runtime))
@@ -106,10 +109,11 @@ class CodebookMethod(Method):
         return vectors
 
     def encode(self, clip: ClipFeatures) -> np.ndarray:
+        """The vector that stands for a clip."""
         return self.encoder.transform([map(self._chosen, clip.batches())])[0]
 
     def decide(self, clip: ClipFeatures) -> np.ndarray:
-        moving, still = _moving_and_still(clip)
+        moving, still = moving_and_still(clip)
         evidence = self._evidence(self.encode(clip))
         return moving * evidence + still * self.learned["stillness"] + self.learned["intercepts"]
 
@@ -122,7 +126,7 @@ class CodebookMethod(Method):
         return self
 
 
-def _moving_and_still(clip: ClipFeatures) -> tuple[float, float]:
+def moving_and_still(clip: ClipFeatures) -> tuple[float, float]:
     """A unit vector. Its still part is 1 for no trajectory, a half for few, and 0.01 for ten times that."""
     still = 1 / (1 + (clip.count / FEW_TRAJECTORIES) ** 2)
     return (1 - still**2) ** 0.5, still

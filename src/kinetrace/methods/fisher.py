@@ -46,8 +46,11 @@ class FisherSettings(CodebookSettings):
 
 
 class Fisher(CodebookMethod):
-    Settings = FisherSettings
-    settings: FisherSettings
+    sections = ("fisher",)
+
+    @property
+    def settings(self) -> FisherSettings:
+        return self.recipe.fisher
 
     def _new_encoder(self, rows: int, seed: int, jobs: int) -> FisherVector:
         settings = self.settings

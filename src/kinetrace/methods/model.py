@@ -9,9 +9,9 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from kinetrace.errors import InputError, KinetraceError
-from kinetrace.features.clip_features import ClipFeatures, features_of_frames
+from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.inputs import expand
-from kinetrace.features.store import stream_features
+from kinetrace.features.pipeline import features_in_memory, stream_features
 from kinetrace.methods.base import Method
 from kinetrace.methods.calibration import Calibration
 from kinetrace.methods.model_file import read_model_file, write_model_file
@@ -56,6 +56,8 @@ class Model:
         The class names, sorted.
     still_classes
         The classes whose training clips showed what no motion means.
+    training_clips
+        How many labelled clips it learned from.
     fingerprints, groups
         Digests of the training clips' frames and of their groups' names, by which a test can avoid them.
     skipped
@@ -66,6 +68,7 @@ class Model:
     classes: tuple[str, ...]
     still_classes: tuple[str, ...]
     fingerprints: tuple[str, ...] = field(repr=False)
+    training_clips: int
     groups: tuple[str, ...] = field(repr=False)
     method: Method = field(repr=False)
     calibration: Calibration = field(repr=False)
@@ -80,8 +83,8 @@ class Model:
         runtime = Runtime.of(**options)
         with single_threaded_libraries():
             if not isinstance(video, str | os.PathLike):
-                return self.judge(features_of_frames(video, runtime.jobs, analysis=self.recipe.analysis))
-            (features,) = stream_features([Path(video)], self.recipe.analysis, runtime)
+                return self.judge(features_in_memory(video, self.recipe.for_prediction, runtime))
+            (features,) = stream_features([Path(video)], self.recipe.for_prediction, runtime)
             if isinstance(features, InputError):
                 raise features
             return self.judge(features, Path(video))
@@ -100,13 +103,15 @@ class Model:
             return features if isinstance(features, InputError) else self.judge(features, path)
 
         with single_threaded_libraries(), Threads(runtime.jobs) as pool:
-            yield from pool.map(judge, zip(videos, stream_features(videos, self.recipe.analysis, runtime), strict=True))
+            yield from pool.map(
+                judge, zip(videos, stream_features(videos, self.recipe.for_prediction, runtime), strict=True)
+            )
 
     def judge(self, clip: ClipFeatures, path: Path | None = None) -> Prediction:
         """Judge a clip whose features were made with this model's analysis."""
         if clip.too_short:
-            return Prediction(path=path, reason=self.recipe.analysis.too_short)
-        if not clip.count and not self.still_classes:
+            return Prediction(path=path, reason=self.recipe.for_prediction.too_short)
+        if clip.still and not clip.count and not self.still_classes:
             return Prediction(path=path, reason="no motion was found, and the model knows no still class")
         probabilities = self.calibration.probabilities(self.method.decide(clip))
         scores = dict(zip(self.classes, probabilities.tolist(), strict=True))
@@ -121,6 +126,7 @@ class Model:
             "classes": self.classes,
             "still_classes": self.still_classes,
             "multi_label": self.multi_label,
+            "training_clips": self.training_clips,
             "groups": self.groups,
         }
         arrays = self.method.arrays() | {
@@ -138,6 +144,7 @@ class Model:
             classes=tuple(facts["classes"]),
             still_classes=tuple(facts["still_classes"]),
             fingerprints=tuple(row.tobytes().hex() for row in arrays["fingerprints"]),
+            training_clips=facts["training_clips"],
             groups=tuple(facts["groups"]),
             method=recipe.new_method().restore(arrays),
             calibration=Calibration(arrays["calibration.slopes"], arrays["calibration.offsets"], facts["multi_label"]),

@@ -2,22 +2,49 @@
 
 import tomllib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from kinetrace.checks import check_choice, check_range, suggestion
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.analysis import Analysis
+from kinetrace.features.people import PeopleSettings
 from kinetrace.files import read_text
 from kinetrace.methods.base import Method
-from kinetrace.methods.bow import Bow
-from kinetrace.methods.fisher import Fisher
+from kinetrace.methods.bow import Bow, BowSettings
+from kinetrace.methods.fisher import Fisher, FisherSettings
+from kinetrace.methods.fusion import Fusion
+from kinetrace.methods.hallucinate import Hallucinate
+from kinetrace.methods.kernel_sum import BackboneOnly
+from kinetrace.methods.paper_network import ExactFeatures, HafOnly, PaperNetwork
+from kinetrace.methods.targets import TargetSettings
+from kinetrace.networks.settings import BackboneSettings, NetworkSettings
 from kinetrace.runtime import PathLike, RunOptions
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.video.framing import VideoSettings
 
-METHODS: dict[str, type[Method]] = {"fisher": Fisher, "bow": Bow}
+METHODS: dict[str, type[Method]] = {
+    "fisher": Fisher,
+    "bow": Bow,
+    "backbone": BackboneOnly,
+    "hallucinate": Hallucinate,
+    "fusion": Fusion,
+}
+
+# With a [network] section, these methods use the trainable network of Wang et al. in place of SVMs.
+_NETWORK_METHODS: dict[str, type[Method]] = {"backbone": HafOnly, "hallucinate": PaperNetwork, "fusion": ExactFeatures}
+
+_SECTIONS: dict[str, type] = {
+    "video": VideoSettings,
+    "tracker": TrackerSettings,
+    "fisher": FisherSettings,
+    "bow": BowSettings,
+    "people": PeopleSettings,
+    "backbone": BackboneSettings,
+    "targets": TargetSettings,
+    "network": NetworkSettings,
+}
 
 Config: TypeAlias = PathLike | Mapping[str, Any]
 """A TOML file, or its content."""
@@ -32,46 +59,89 @@ class Options(RunOptions, total=False):
     crop: tuple[int, int, int, int] | None
     camera: str | None
     preset: str | None
+    backbone: str | None
 
 
-_SECTION_OF = {"size": "video", "fps": "video", "crop": "video", "camera": "tracker", "preset": "tracker"}
+# Where each option lies in a config file.
+_PLACES = {
+    "size": ("video", "size"),
+    "fps": ("video", "fps"),
+    "crop": ("video", "crop"),
+    "camera": ("tracker", "camera"),
+    "preset": ("tracker", "preset"),
+    "backbone": ("backbone", "name"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """A method, its settings, how videos are analysed for it, and the seed."""
+    """A method, the seed, and the settings: `analysis` is how training clips are analysed."""
 
     method: str
-    settings: Any
-    analysis: Analysis
     seed: int
+    analysis: Analysis
+    fisher: FisherSettings
+    bow: BowSettings
+    targets: TargetSettings
+    network: NetworkSettings | None
     tracker_given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
 
     @classmethod
     def from_table(cls, table: Mapping[str, Any]) -> Self:
         """Read the layout of a config file, which is also the layout in a model file."""
-        sections = {"video": VideoSettings, "tracker": TrackerSettings} | {n: m.Settings for n, m in METHODS.items()}
-        table = _known(table, ["method", "seed", *sections], "")
+        table = _known(table, ["method", "seed", *_SECTIONS], "")
         method, seed = table.get("method", "fisher"), table.get("seed", 0)
         check_choice("method", method, METHODS)
         check_range("seed", seed, 0, 2**32 - 1)
         made = {
             name: kind(**_known(table.get(name, {}), [each.name for each in fields(kind)], f" in [{name}]"))
-            for name, kind in sections.items()
+            for name, kind in _SECTIONS.items()
         }
-        analysis, given = Analysis(made["video"], made["tracker"]), frozenset(table.get("tracker", ()))
-        return cls(method=method, settings=made[method], analysis=analysis, seed=seed, tracker_given=given)
+        kind = _method_class(method, network="network" in table)
+        used = {name: made[name] if name in kind.sections else None for name in made}
+        if used["targets"] and "off" in made["targets"].streams and not made["backbone"].flow:
+            raise KinetraceError('the stream "off" needs flow = true in [backbone]')
+        views = used["network"].views if used["network"] else 0
+        people = (
+            made["people"] if "people" in table or (used["backbone"] and used["backbone"].crop == "person") else None
+        )
+        return cls(
+            method=method,
+            seed=seed,
+            analysis=Analysis(made["video"], made["tracker"], kind.tracks != "never", used["backbone"], views, people),
+            fisher=used["fisher"] or FisherSettings(),
+            bow=used["bow"] or BowSettings(),
+            targets=used["targets"] or TargetSettings(),
+            network=used["network"],
+            tracker_given=frozenset(table.get("tracker", ())),
+        )
+
+    @property
+    def _kind(self) -> type[Method]:
+        return _method_class(self.method, network=self.network is not None)
+
+    @property
+    def for_prediction(self) -> Analysis:
+        """What prediction computes: nothing that is hallucinated, and no augmented view."""
+        analysis = replace(self.analysis, track=self._kind.tracks == "always", views=0)
+        if not analysis.track and analysis.backbone and analysis.backbone.crop != "person":
+            analysis = replace(analysis, people=None)
+        if analysis.backbone and self.method == "hallucinate" and "off" in self.targets.streams:
+            return replace(analysis, backbone=replace(analysis.backbone, flow=False))
+        return analysis
 
     def table(self) -> dict[str, Any]:
-        return {
-            "method": self.method,
-            "seed": self.seed,
-            **asdict(self.analysis),
-            self.method: asdict(self.settings),
-        }
+        settings = vars(self) | vars(self.analysis)
+        names = ("video", "tracker", *(["people"] if self.analysis.people else []), *self._kind.sections)
+        sections = {name: asdict(settings[name]) for name in names}
+        return {"method": self.method, "seed": self.seed, **sections}
 
     def new_method(self) -> Method:
-        return METHODS[self.method](self.settings, self.analysis.tracker)
+        return self._kind(self)
+
+
+def _method_class(method: str, *, network: bool) -> type[Method]:
+    return _NETWORK_METHODS[method] if network and method in _NETWORK_METHODS else METHODS[method]
 
 
 def split_options(method: str | None, config: Config | None, options: Options) -> tuple[Recipe, RunOptions]:
@@ -79,13 +149,19 @@ def split_options(method: str | None, config: Config | None, options: Options) -
     table = _read_config(config)
     rest: Any = {}
     for name, value in {"method": method, **options}.items():
-        if name not in ("method", "seed", *_SECTION_OF):
-            if name not in RunOptions.__annotations__:
-                raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, Options.__annotations__)}")
+        if name in RunOptions.__annotations__:
             rest[name] = value
+        elif name not in ("method", "seed", *_PLACES):
+            raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, Options.__annotations__)}")
+        elif value is not None and name in _PLACES:
+            section, key = _PLACES[name]
+            table.setdefault(section, {})[key] = value
         elif value is not None:
-            (table.setdefault(_SECTION_OF[name], {}) if name in _SECTION_OF else table)[name] = value
-    return Recipe.from_table(table), rest
+            table[name] = value
+    recipe = Recipe.from_table(table)
+    if options.get("backbone") and recipe.analysis.backbone is None:
+        raise KinetraceError(f"method {recipe.method} uses no backbone; choose backbone, hallucinate or fusion")
+    return recipe, rest
 
 
 def refuse_settings(**arguments: object) -> None:

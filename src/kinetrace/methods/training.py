@@ -1,7 +1,7 @@
 """From a data set to a model."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -11,15 +11,17 @@ import numpy as np
 from kinetrace.datasets.clips import Clip, Dataset, group_digest
 from kinetrace.datasets.folds import DEFAULT_FOLDS, link, stratified_folds
 from kinetrace.datasets.reading import read_dataset
-from kinetrace.errors import InputError
+from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.clip_features import FEW_TRAJECTORIES, ClipFeatures
+from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.inputs import expand
 from kinetrace.features.sources import StoredInfo
 from kinetrace.features.store import FeatureStore
 from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.calibration import Calibration
 from kinetrace.methods.model import Model
 from kinetrace.methods.recipe import Config, Options, Recipe, split_options
+from kinetrace.networks.loading import load_backbone
 from kinetrace.runtime import PathLike, Runtime
 from kinetrace.threads import single_threaded_libraries
 from kinetrace.trajectories.text_input import is_stored
@@ -33,6 +35,7 @@ def train(
     *,
     config: Config | None = None,
     group_by: str | None = None,
+    unlabelled: PathLike | Iterable[PathLike] = (),
     **options: Unpack[Options],
 ) -> Model:
     """Learn to tell the classes of a data set apart.
@@ -44,20 +47,23 @@ def train(
     data
         A folder with one subfolder for each class, or a table. Rows whose split is "test" are not used.
     method
-        "fisher" (the default) or "bow".
+        "fisher" (the default), "bow", or with the deep extra "backbone", "hallucinate" or "fusion".
     config
         A TOML file of settings, or the same as a dict.
     group_by
         A regular expression that finds a clip's group in its file name.
+    unlabelled
+        Videos, or folders of them, from which "hallucinate" also learns its streams.
     **options
-        `size`, `fps`, `crop`, `camera`, `preset` and `seed`, which override the config; and `jobs`,
-        `cache`, `cache_limit_gb` and `progress`, which change no result.
+        `size`, `fps`, `crop`, `camera`, `preset`, `backbone` and `seed`, which override the config; and
+        `jobs`, `cache`, `cache_limit_gb`, `progress`, `device` and `weights`, which say how to run.
     """
     recipe, run_options = split_options(method, config, options)
     store = FeatureStore(Runtime.of(**run_options))
     dataset = read_dataset(Path(data), group_by=group_by).without_split("test")
     purpose = "training, which holds some out to calibrate its scores,"
     check_classes(dataset, at_least=2, purpose=purpose)
+    footage = find_footage(unlabelled, recipe, store)
     with single_threaded_libraries():
         analysis = choose_analysis(dataset, recipe, store)
         features = store.features(dataset.paths, analysis)
@@ -67,7 +73,7 @@ def train(
         usable = dataset.where(path not in store.failures for path in dataset.paths)
         check_classes(usable, at_least=2, purpose=purpose, listed=dataset)
         report_oddities(usable, features)
-        model = fit(dataset, recipe, store, multi_label=dataset.multi_label)
+        model = fit(dataset, recipe, store, multi_label=dataset.multi_label, footage=footage)
     return replace(model, skipped=tuple(store.failures.values()))
 
 
@@ -83,10 +89,22 @@ def check_classes(data: Dataset, *, at_least: int, purpose: str, listed: Dataset
         raise InputError(data.source, f"class {name!r} has {clips}, and {purpose} needs at least {at_least}")
 
 
+def find_footage(unlabelled: PathLike | Iterable[PathLike], recipe: Recipe, store: FeatureStore) -> list[Path]:
+    found, errors = expand(unlabelled)
+    if (found or errors) and recipe.method != "hallucinate":
+        raise KinetraceError(f"only hallucinate learns from unlabelled footage, not {recipe.method}")
+    for error in errors:
+        store.fail(Path(error.path), error)
+    return [video.path for video in found]
+
+
 def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analysis:
     sources = store.probe(data.paths, recipe.analysis.tracker)
     if not sources:
         raise InputError(data.source, "none of its videos can be used")
+    if recipe.analysis.backbone:
+        settled = load_backbone(recipe.analysis.backbone, store.runtime)[1]
+        recipe = replace(recipe, analysis=replace(recipe.analysis, backbone=settled))
     if stored := [source for source in sources if isinstance(source, StoredInfo)]:
         return recipe.analysis.matching_stored([s.camera for s in stored if s.camera], keep=recipe.tracker_given)
     return recipe.analysis.settled_by([source for source in sources if not isinstance(source, StoredInfo)])
@@ -104,8 +122,8 @@ def report_oddities(data: Dataset, features: dict[Path, ClipFeatures]) -> None:
             _log.warning("%s and %s are identical, but have different labels", other.path, clip.path)
     targets = data.targets(classes)
     for name, members, still in zip(classes, targets.T, _still_classes(clips, targets) if clips else (), strict=True):
-        quiet = [str(path) for path in data.where(members).paths if features[path].count < FEW_TRAJECTORIES]
-        if still:
+        quiet = [str(path) for path in data.where(members).paths if features[path].still]
+        if still and quiet:
             _log.warning(
                 "class %r has almost no trajectories in %d of its %d clips (%s), so still clips will be given this "
                 "label. If its subject is small or slow, try --crop, a larger --size, a lower --fps or --camera fixed.",
@@ -113,36 +131,55 @@ def report_oddities(data: Dataset, features: dict[Path, ClipFeatures]) -> None:
             )
 
 
-def fit(data: Dataset, recipe: Recipe, store: FeatureStore, *, multi_label: bool) -> Model:
-    """Train on the usable clips of `data`. Every choice, down to size and rate, is made from them alone."""
+def fit(
+    data: Dataset,
+    recipe: Recipe,
+    store: FeatureStore,
+    *,
+    multi_label: bool,
+    footage: Sequence[Path] = (),
+    unseen: Collection[str] = (),
+) -> Model:
+    """Train on the usable clips of `data`. Every choice, down to size and rate, is made from them alone.
+
+    Unlabelled `footage` is used too, but for videos whose fingerprints must stay `unseen`.
+    """
     recipe = replace(recipe, analysis=choose_analysis(data, recipe, store))
     features, classes = store.features(data.paths, recipe.analysis), data.classes
     data = data.where(path in features and not features[path].too_short for path in data.paths)
     if lost := sorted(set(classes) - set(data.classes)):
         raise InputError(data.source, f"class {lost[0]!r} has no usable clip to train on")
     clips, targets = [features[path] for path in data.paths], data.targets(classes)
-    if not any(clip.count for clip in clips):
+    if recipe.analysis.track and not any(clip.count for clip in clips):
         raise InputError(data.source, "no motion was found in any training clip; try --crop, --size or --camera fixed")
 
     method = recipe.new_method()
-    held_out = _calibration_folds(data, clips, targets, recipe.seed)
-    decisions = method.fit(
-        TrainingSet(clips=clips, targets=targets, held_out=held_out, seed=recipe.seed), store.runtime
+    held_out = calibration_folds(data, clips, targets, recipe.seed)
+    labelled = {*unseen, *(clip.fingerprint for clip in clips)}
+    extra = store.features(footage, recipe.analysis).values()
+    unlabelled = [clip for clip in extra if clip.fingerprint not in labelled and not clip.too_short]
+    examples = TrainingSet(
+        clips=clips,
+        targets=targets,
+        held_out=held_out,
+        seed=recipe.seed,
+        multi_label=multi_label,
+        unlabelled=unlabelled,
     )
+    decisions = method.fit(examples, store.runtime)
     return Model(
         recipe=recipe,
         classes=tuple(classes),
         still_classes=tuple(np.array(classes)[_still_classes(clips, targets)].tolist()),
-        fingerprints=tuple(clip.fingerprint for clip in clips),
+        training_clips=len(clips),
+        fingerprints=tuple(clip.fingerprint for clip in (*clips, *unlabelled)),
         groups=tuple(sorted({group_digest(clip.group) for clip in data.clips if clip.group is not None})),
         method=method,
         calibration=Calibration.fit(decisions, targets, multi_label=multi_label),
     )
 
 
-def _calibration_folds(
-    data: Dataset, clips: Sequence[ClipFeatures], targets: np.ndarray, seed: int
-) -> list[np.ndarray]:
+def calibration_folds(data: Dataset, clips: Sequence[ClipFeatures], targets: np.ndarray, seed: int) -> list[np.ndarray]:
     """Folds of whole groups; or of single clips, if most classes lie within one group."""
     copies = [clip.fingerprint for clip in clips]
     groups = link([clip.group for clip in data.clips], copies)
@@ -153,6 +190,6 @@ def _calibration_folds(
 
 def _still_classes(clips: Sequence[ClipFeatures], targets: np.ndarray) -> np.ndarray:
     """Classes that are mostly still, or that own most of the still clips when there are several."""
-    still = targets[[clip.count < FEW_TRAJECTORIES for clip in clips]]
+    still = targets[[clip.still for clip in clips]]
     counts = still.sum(axis=0)
     return (2 * counts >= targets.sum(axis=0)) | ((counts >= 3) & (counts > 2 / 3 * len(still)))

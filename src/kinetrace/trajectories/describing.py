@@ -19,6 +19,8 @@ class Tracks:
     ----------
     last_frame
         The source's number for that frame.
+    middle
+        The time of their middle, in steps from the start of the video.
     scales
         The size of a pixel at each of the n trajectories' levels.
     points
@@ -28,6 +30,7 @@ class Tracks:
     """
 
     last_frame: int
+    middle: float
     scales: np.ndarray
     points: np.ndarray
     descriptors: np.ndarray
@@ -88,7 +91,8 @@ class Describer:
         paths = description.paths
         descriptors = np.empty((len(paths.levels), self._settings.width), np.float32)
         _assemble(paths.own_steps, description.sums.reshape(len(descriptors), -1), self._order, descriptors)
-        return Tracks(description.last_frame, self._pyramid.factors[paths.levels], paths.points, descriptors)
+        middle = paths.start + self._settings.length / 2
+        return Tracks(description.last_frame, middle, self._pyramid.factors[paths.levels], paths.points, descriptors)
 
 
 @kernel

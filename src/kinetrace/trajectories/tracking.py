@@ -34,6 +34,8 @@ class Paths:
         (n, frames, 2): the position in each frame that was crossed, in the level's pixels.
     times
         When those frames were, in steps from the first.
+    start
+        When the first was, in steps from the start of the video.
     """
 
     levels: np.ndarray
@@ -41,11 +43,12 @@ class Paths:
     own_steps: np.ndarray
     visits: np.ndarray
     times: list[float]
+    start: float
 
     def __getitem__(self, keep: np.ndarray) -> "Paths":
         arrays = (self.levels, self.points, self.own_steps, self.visits)
         levels, points, own_steps, visits = (array.compress(keep, axis=0) for array in arrays)
-        return Paths(levels, points, own_steps, visits, self.times)
+        return Paths(levels, points, own_steps, visits, self.times, self.start)
 
 
 @dataclass
@@ -53,6 +56,7 @@ class _Cohort:
     """Tracks that began in the same frame, and so will end in the same frame."""
 
     count: int
+    start: float
     times: list[float]
 
 
@@ -63,6 +67,7 @@ class LiveTracks:
         self._pyramid, self._length = pyramid, length
         self._cohorts: deque[_Cohort] = deque()
         self._head = self._tail = 0
+        self._clock = 0.0
         self._occupied = np.zeros(len(pyramid.grid_points), np.bool_)
         # For each track and frame: x and y, then the scene's own motion so far along x and y.
         self._trails = np.empty((0, math.ceil(length / MIN_STEPS) + 1, 4), np.float32)
@@ -81,11 +86,12 @@ class LiveTracks:
             self._head, self._tail = 0, self._tail - self._head
         grid = self._pyramid.grid_points, self._pyramid.grid_levels
         count = _seed(textured, self._occupied, *grid, self._trails[self._tail :], self._levels[self._tail :])
-        self._cohorts.append(_Cohort(count, [0.0]))
+        self._cohorts.append(_Cohort(count, self._clock, [0.0]))
         self._tail += count
 
     def advance(self, motion: Motion, steps: float) -> list[Paths]:
         """Move on to the next frame. Returns the tracks that end there and are plausible."""
+        self._clock += steps
         for cohort in self._cohorts:
             cohort.times.append(cohort.times[-1] + steps)
         ending = sum(cohort.times[-1] >= self._length - 1e-6 for cohort in self._cohorts)
@@ -109,7 +115,7 @@ class LiveTracks:
         self._head = rows.stop
         frames = np.interp(np.arange(self._length + 1), cohort.times, np.arange(len(cohort.times)))
         arrays = _prune(self._trails[rows], self._levels[rows], len(cohort.times), frames, self._pyramid.factors)
-        return Paths(*arrays, cohort.times)
+        return Paths(*arrays, cohort.times, cohort.start)
 
 
 def _with_room(rows: np.ndarray, room: int) -> np.ndarray:

@@ -1,7 +1,5 @@
 """A folder of checksummed entries that may be deleted at any time."""
 
-import hashlib
-import json
 import os
 import time
 import zlib
@@ -11,26 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from kinetrace.errors import InputError
 from kinetrace.files import PARTIAL_SUFFIX, replacing
-from kinetrace.video.finding import frame_files
 
 _SUFFIX = ".features"
 _CHECKSUM_BYTES = 4
 _ABANDONED_SECONDS = 24 * 3600
-
-
-def content_key(path: Path, settings: object) -> str:
-    """The key of what is computed from a file, or a folder of frames, under some JSON-like settings."""
-    digest = hashlib.sha256(json.dumps(settings, default=float).encode())
-    try:
-        for part in frame_files(path) if path.is_dir() else [path]:
-            if part.is_file():  # anything else is refused, with its cause, when it is opened as a video
-                with part.open("rb") as file:
-                    digest.update(hashlib.file_digest(file, "sha256").digest())
-    except OSError as error:
-        raise InputError(path, f"cannot be read ({error.strerror})") from None
-    return digest.hexdigest()[:40]
 
 
 @dataclass(frozen=True)

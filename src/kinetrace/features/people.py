@@ -1,0 +1,80 @@
+"""Where the people in a video are: for the camera estimate, and for crops around them."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kinetrace.cache import Cache
+from kinetrace.checks import check_choice, check_range
+from kinetrace.errors import InputError
+from kinetrace.features.keys import content_key
+from kinetrace.networks.loading import require_deep_extra
+from kinetrace.trajectories.boxes import read_boxes
+from kinetrace.video.decoding import count_frames, pictures, probe
+from kinetrace.video.framing import Framing, VideoSettings
+
+if TYPE_CHECKING:
+    from kinetrace.networks.detector import Detector
+
+
+@dataclass(frozen=True, kw_only=True)
+class PeopleSettings:
+    """
+    Attributes
+    ----------
+    source
+        "detector", or "file" for a box file ``NAME.bb`` beside each video.
+    detector
+        DETR with a ResNet-50, by its name on the Hugging Face hub or by folder.
+    every
+        Frames between two detections. Those between keep the boxes before them.
+    """
+
+    source: str = "detector"
+    detector: str = "facebook/detr-resnet-50"
+    every: int = 8
+
+    def __post_init__(self) -> None:
+        check_choice("source", self.source, ("detector", "file"))
+        check_range("every", self.every, 1, 10_000)
+
+
+def find_people(path: Path, settings: PeopleSettings, cache: Cache, device: str) -> list[np.ndarray]:
+    """The boxes (n, 4) of every frame, in the source's pixels."""
+    video = probe(path)
+    count = count_frames(video)
+    if settings.source == "file":
+        file = path.with_name(f"{path.name if path.is_dir() else path.stem}.bb")
+        if len(boxes := read_boxes(file)) < count:
+            raise InputError(file, f"has boxes for {len(boxes)} frames, but {count} are needed")
+        return boxes
+    require_deep_extra()
+    detector = load_detector(settings.detector, device)
+    key = content_key(path, ["people", settings.every, detector.checksum])
+    with cache.read(key) as entry:
+        rows = np.frombuffer(entry[0].read(entry[1])).reshape(-1, 5) if entry else None
+    if rows is None:  # a row is the detection's number, then a box
+        framing, size = Framing(video, VideoSettings()), [video.width, video.height] * 2
+        found = [
+            detector.people(framing.rgb(p.image)) * size for p in pictures(video) if p.number % settings.every == 0
+        ]
+        rows = np.vstack([np.c_[np.full(len(boxes), i), boxes] for i, boxes in enumerate(found)]).astype(float)
+        cache.write(key, [rows.tobytes()])
+    detections = np.split(rows[:, 1:], rows[:, 0].searchsorted(np.arange(1, count // settings.every + 1)))
+    return [detections[number // settings.every] for number in range(count)]
+
+
+@lru_cache(maxsize=1)
+def load_detector(source: str, device: str) -> "Detector":
+    from kinetrace.networks.backbone import choose_device
+    from kinetrace.networks.detector import Detector
+
+    return Detector(source, choose_device(device))
+
+
+def boxes_key(boxes: list[np.ndarray] | None) -> list[object]:
+    """What boxes add to a cache key."""
+    return [] if boxes is None else [[frame.tolist() for frame in boxes]]

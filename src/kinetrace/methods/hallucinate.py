@@ -1,0 +1,126 @@
+"""Method `hallucinate`, sized for little data: linear streams that learn from every window.
+
+Wang, Koniusz and Huynh (ICCV 2019) train their streams on one target a clip, with thousands of
+clips. With hundreds that overfits. Here every window is an example, targets are cut down to their
+strongest directions, and the streams are ridge regressions whose strength is chosen on held-out clips.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from scipy.linalg import solve
+from sklearn.utils.extmath import randomized_svd
+
+from kinetrace.encoding import CountSketch, PowerNormalizer
+from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.methods.base import TrainingSet
+from kinetrace.methods.kernel_sum import BackboneOnly, Part, unit
+from kinetrace.methods.targets import Targets
+from kinetrace.runtime import Runtime
+from kinetrace.threads import Threads
+
+if TYPE_CHECKING:
+    from kinetrace.methods.recipe import Recipe
+
+_SKETCH = 4096
+_DIRECTIONS = 64
+_PENALTIES = (0.1, 1.0, 10.0)
+
+
+def window_targets(recipe: "Recipe", data: TrainingSet, runtime: Runtime) -> dict[str, np.ndarray]:
+    """For each stream, a row for every window of the labelled and then the unlabelled clips."""
+    clips = [*data.clips, *data.unlabelled]
+    targets = Targets(recipe.targets, recipe.analysis.tracker, PowerNormalizer()).fit(clips, data.seed, runtime)
+
+    def sketched(clip: ClipFeatures) -> dict[str, np.ndarray]:
+        windows = list(targets.of(clip))
+        rows = {name: np.array([window[name] for window in windows]) for name in recipe.targets.streams}
+        sketch = CountSketch(_SKETCH, random_state=data.seed)  # the seed makes it the same for every clip
+        return {name: r if r.shape[1] <= _SKETCH else sketch.fit_transform(r) for name, r in rows.items()}
+
+    with Threads(runtime.jobs) as pool:
+        found = list(runtime.progress(pool.map(sketched, clips), "Targets", len(clips)))
+    return {name: _denoised(np.concatenate([f[name] for f in found]), data.seed) for name in recipe.targets.streams}
+
+
+def _denoised(rows: np.ndarray, seed: int) -> np.ndarray:
+    """The leading principal components. Most of a short window's vector is sampling noise."""
+    left, strengths, _ = randomized_svd(rows - rows.mean(axis=0), min(_DIRECTIONS, *rows.shape), random_state=seed)
+    return left * strengths / max(np.linalg.norm(strengths) / len(rows) ** 0.5, 1e-12)
+
+
+def _inputs(clip: ClipFeatures) -> np.ndarray:
+    windows = clip.backbone_windows
+    return np.hstack([np.log(windows.change.astype(np.float32) + 1e-3), windows.moving], dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class _Streams:
+    """All the streams as one affine map."""
+
+    weights: np.ndarray
+    offset: np.ndarray
+
+    @classmethod
+    def fit(cls, inputs: np.ndarray, targets: np.ndarray, penalties: Sequence[float]) -> list[Self]:
+        """A ridge regression for each penalty, on inputs that are standardised to unit total variance."""
+        mean, spread = inputs.mean(axis=0), (inputs.std(axis=0) + 1e-3) * inputs.shape[1] ** 0.5
+        x, y = (inputs - mean) / spread, targets - targets.mean(axis=0)
+        dual = len(x) < x.shape[1]  # solve in whichever space is smaller
+        square, right = (x @ x.T, y) if dual else (x.T @ x, x.T @ y)
+        solutions = [
+            solve(square + np.eye(len(square), dtype=np.float32) * p, right, assume_a="pos") for p in penalties
+        ]
+        maps = [(x.T @ solution if dual else solution) / spread[:, None] for solution in solutions]
+        return [cls(weights, -mean @ weights) for weights in maps]
+
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        return inputs @ self.weights + self.offset
+
+
+class HallucinatedPart(Part):
+    """The streams' output, averaged over a clip's windows, at unit length."""
+
+    def __init__(self, recipe: "Recipe") -> None:
+        self._recipe = recipe
+
+    def fit(self, data: TrainingSet, runtime: Runtime) -> Self:
+        return self.fit_streams(np.hstack(list(window_targets(self._recipe, data, runtime).values())), data)
+
+    def fit_streams(self, targets: np.ndarray, data: TrainingSet) -> Self:
+        by_clip = [_inputs(clip) for clip in (*data.clips, *data.unlabelled)]
+        inputs, owners = np.concatenate(by_clip), np.repeat(np.arange(len(by_clip)), [len(rows) for rows in by_clip])
+        means = np.array([rows.mean(axis=0) for rows in by_clip[: len(data.clips)]])
+        errors, candidates = np.zeros(len(_PENALTIES)), []
+        for test in data.held_out:
+            held = np.isin(owners, np.flatnonzero(test))
+            fitted = _Streams.fit(inputs[~held], targets[~held], _PENALTIES)
+            errors += [np.square(streams(inputs[held]) - targets[held]).sum() for streams in fitted]
+            candidates.append([unit(streams(means)) for streams in fitted])
+        best = int(errors.argmin())
+        (self._streams,) = _Streams.fit(inputs, targets, _PENALTIES[best : best + 1])
+        self.vectors, self._held_out = unit(self._streams(means)), [fold[best] for fold in candidates]
+        return self
+
+    def held_out_vectors(self, fold: int) -> np.ndarray:
+        return self._held_out[fold]
+
+    def encode(self, clip: ClipFeatures) -> np.ndarray:
+        return unit(self._streams(_inputs(clip).mean(axis=0)))
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"streams.weights": self._streams.weights, "streams.offset": self._streams.offset}
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
+        self._streams = _Streams(arrays["streams.weights"], arrays["streams.offset"])
+        return self
+
+
+class Hallucinate(BackboneOnly):
+    sections = ("backbone", "targets")
+    tracks = "in training"
+
+    def new_parts(self) -> list[Part]:
+        return [*super().new_parts(), HallucinatedPart(self.recipe)]

@@ -1,0 +1,105 @@
+"""What hallucination learns to imitate: Fisher vectors and bags of words of each window's trajectories."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import tee
+from typing import Self
+
+import numpy as np
+
+from kinetrace.checks import check_choice, check_range
+from kinetrace.encoding import BagOfWords, FisherVector, L2Normalizer, PowerNormalizer
+from kinetrace.encoding.pooling import pool_windows
+from kinetrace.encoding.sets import SetEncoder
+from kinetrace.errors import KinetraceError
+from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.sampling import sample_descriptors
+from kinetrace.runtime import Runtime
+from kinetrace.trajectories.settings import TrackerSettings
+
+STREAMS = ("bow", "fv1", "fv2", "off")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetSettings:
+    """
+    Attributes
+    ----------
+    streams
+        The targets: a bag of words, the first- and second-order halves of a joint Fisher vector,
+        and "off", the features of I3D's flow network.
+    gaussians, words
+        Sizes of the two codebooks.
+    sample_size
+        Most trajectories that they are fitted on.
+    """
+
+    streams: tuple[str, ...] = ("bow", "fv1", "fv2")
+    gaussians: int = 64
+    words: int = 256
+    sample_size: int = 50_000
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.streams, tuple | list) or not self.streams:
+            raise KinetraceError(f"streams must be a list of names, not {self.streams!r}")
+        for name in self.streams:
+            check_choice("a stream", name, STREAMS)
+        object.__setattr__(self, "streams", tuple(name for name in STREAMS if name in self.streams))
+        check_range("gaussians", self.gaussians, 1, 4096)
+        check_range("words", self.words, 2, 100_000)
+        check_range("sample_size", self.sample_size, 100, 10_000_000)
+
+
+class Targets:
+    """The codebooks, and the power- and L2-normalised vectors that they give for a clip's windows."""
+
+    def __init__(self, settings: TargetSettings, tracker: TrackerSettings, power: PowerNormalizer) -> None:
+        self._settings, self._sizes, self._power = settings, list(tracker.sizes.values()), power
+
+    def _new_encoders(self, rows: int, seed: int, jobs: int) -> dict[str, SetEncoder]:
+        settings, encoders = self._settings, dict[str, SetEncoder]()
+        if "bow" in settings.streams:
+            encoders["bow"] = BagOfWords(min(settings.words, max(rows // 25, 1)), random_state=seed, n_jobs=jobs)
+        if {"fv1", "fv2"} & set(settings.streams):
+            gaussians = min(settings.gaussians, max(rows // 50, 1))
+            encoders["fv"] = FisherVector(gaussians, sizes=self._sizes, joint=True, random_state=seed, n_jobs=jobs)
+        return encoders
+
+    def fit(self, clips: Sequence[ClipFeatures], seed: int, runtime: Runtime) -> Self:
+        self._encoders = {}
+        if self._settings.streams != ("off",):
+            for _ in runtime.progress([None], "Fitting the codebooks", 1):
+                sample = sample_descriptors(clips, self._settings.sample_size, seed, runtime)
+                self._encoders = {
+                    k: e.fit(sample) for k, e in self._new_encoders(len(sample), seed, runtime.jobs).items()
+                }
+        return self
+
+    def of(self, clip: ClipFeatures) -> Iterator[dict[str, np.ndarray]]:
+        """For each window, a vector for each stream. A trajectory belongs to the windows that hold its middle."""
+        windows = clip.backbone_windows
+        spans = windows.spans + np.array([-0.25, 0.75])
+        pooled = {
+            name: pool_windows(encoder, batches, spans)
+            for (name, encoder), batches in zip(
+                self._encoders.items(), tee(clip.timed_batches(), len(self._encoders)), strict=True
+            )
+        }
+        for row in range(len(spans)):
+            vectors = {name: next(stream) for name, stream in pooled.items()}
+            if "fv" in vectors:
+                vectors["fv1"], vectors["fv2"] = np.split(vectors["fv"], 2)
+            if windows.flow is not None:
+                vectors["off"] = windows.flow[row].ravel().astype(np.float32)
+            yield {name: self._normalised(vectors[name]) for name in self._settings.streams}
+
+    def _normalised(self, vector: np.ndarray) -> np.ndarray:
+        unit = L2Normalizer()
+        return unit.transform(self._power.transform(unit.transform(vector[None])))[0]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: array for encoder in self._encoders.values() for name, array in encoder.arrays().items()}
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
+        self._encoders = {name: encoder.restore(arrays) for name, encoder in self._new_encoders(0, 0, 1).items()}
+        return self

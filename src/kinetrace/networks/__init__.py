@@ -1,0 +1,1 @@
+"""Pretrained backbones and trained networks. All the PyTorch code is here, behind the `deep` extra."""

@@ -1,0 +1,92 @@
+"""The interface of a backbone."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kinetrace.errors import KinetraceError
+
+
+def choose_device(name: str) -> torch.device:
+    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if name == "auto":
+        name = next(each for each, present in available.items() if present)
+    if not available[name]:
+        raise KinetraceError(f"PyTorch finds no {name} device on this machine")
+    return torch.device(name)
+
+
+def checksum_of(network: nn.Module) -> str:
+    """A digest of the weights that does not depend on the names or the order of the layers."""
+    digests = (hashlib.sha256(p.detach().contiguous().numpy().data).digest() for p in network.parameters())
+    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
+
+
+class Backbone(ABC):
+    """A frozen, pretrained network that describes windows of video. Threads may share one.
+
+    Attributes
+    ----------
+    frames, side
+        The input that it was trained on.
+    checksum
+        Of its weights, and after a "+" of its flow network's.
+    """
+
+    frames: int
+    side: int
+
+    def __init__(self, network: nn.Module, device: torch.device) -> None:
+        self.checksum, self.device = checksum_of(network), device
+        self.network: Any = network.eval().requires_grad_(False).to(device)
+
+    @property
+    def batch_size(self) -> int:
+        """Windows to embed at once."""
+        return 1 if self.device.type == "cpu" else 8
+
+    def check_input(self, frames: int, side: int) -> None:
+        """Refuse a window that the network cannot take."""
+        if side != self.side:
+            raise KinetraceError(f"this backbone takes frames of side {self.side}, not {side}")
+
+    @abstractmethod
+    def _forward(self, video: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
+        """From (batch, time, 3, side, side) in [0, 1] to the last layer's (batch, time, channels), and
+        some earlier layers' (batch, time, places, channels)."""
+
+    def embed(self, pixels: np.ndarray) -> dict[str, np.ndarray]:
+        """Features of uint8 windows (batch, time, side, side, 3), with a row for each window.
+
+        "sequence" is the last layer, pooled over space. By then little is left of small motion, so two
+        more come from earlier layers: "change" is how much each channel changes from frame to frame,
+        and "moving" is each channel's mean over the places that change.
+        """
+        with self._running():
+            video = torch.from_numpy(pixels).to(self.device).permute(0, 1, 4, 2, 3) / 255
+            sequence, layers = self._forward(video)
+            change, moving = (torch.cat(parts, dim=1) for parts in zip(*map(_motion_summary, layers), strict=True))
+        features = {"sequence": sequence, "change": change, "moving": moving}
+        return {name: tensor.float().cpu().numpy() for name, tensor in features.items()}
+
+    def embed_flow(self, flow: np.ndarray) -> np.ndarray:
+        """The "sequence" of the flow network, from flow in pixels (batch, time, side, side, 2)."""
+        raise KinetraceError("this backbone has no flow network")
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        half = torch.autocast("cuda", torch.float16) if self.device.type == "cuda" else nullcontext()
+        with torch.inference_mode(), half:
+            yield
+
+
+def _motion_summary(layer: Tensor) -> tuple[Tensor, Tensor]:
+    change = layer.diff(dim=1).abs().float()
+    weights = change.square().mean(dim=3, keepdim=True) + 1e-12
+    return change.mean(dim=(1, 2)), (weights * layer[:, 1:]).sum(dim=(1, 2)) / weights.sum(dim=(1, 2))

@@ -1,0 +1,110 @@
+import tomllib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import kinetrace
+from kinetrace.cache import Cache
+from kinetrace.encoding import PowerNormalizer
+from kinetrace.networks.learner import Learner
+from kinetrace.networks.settings import NetworkSettings
+from kinetrace.networks.streams import Network, Stream, power_normalise
+from kinetrace.runtime import Runtime
+
+RECIPES = sorted(Path(__file__).parents[2].glob("recipes/wang2019-*.toml"))
+TINY = NetworkSettings(width=16, total_sketch=24, epochs=12, batch_size=8, learning_rate=3e-3)
+
+
+def shapes(module):
+    return [tuple(weight.shape) for name, weight in module.named_parameters() if name.endswith("weight")]
+
+
+def test_the_papers_layers():
+    with torch.device("meta"):
+        fc, conv = (Stream((1024, 7, 2), 1000, NetworkSettings(), conv=flag) for flag in (False, True))
+        sizes = {"bow": 1000, "fv1": 54_528, "fv2": 54_528}
+        plain, several = (Network((1024, 7, 2), sizes, 51, NetworkSettings(sketches=n), exact=False) for n in (1, 4))
+    assert shapes(fc) == [(1024, 1024 * 7 * 2), (1000, 1024)]
+    assert shapes(conv) == [(1016, 1024, 3, 2), (1008, 1016, 3, 1), (1000, 1008, 3, 1)]
+    assert (len(plain.prednet[0].buckets), shapes(plain.prednet)) == (4000, [(2000,), (51, 2000)])
+    assert len(several.prednet[0].buckets) == 13_000
+
+
+@given(st.sampled_from(["asinhe", "sigme", "axmin", "none"]), st.integers(0, 100))
+def test_power_normalisation_is_the_encoders(kind, seed):
+    x = np.random.default_rng(seed).normal(size=(3, 500))
+    np.testing.assert_allclose(power_normalise(torch.tensor(x), kind, None), PowerNormalizer(kind).transform(x))
+
+
+def learn(settings, folder, progress=None):
+    """Classes and targets that are both plain functions of the input. The last ten rows are unlabelled."""
+    inputs = np.random.default_rng(0).normal(size=(1, 74, 3, 7, 1)).astype(np.float32)
+    labels = np.eye(2)[(inputs[0, :, 0].sum(axis=(1, 2)) > 0).astype(int)]
+    labels[-10:] = np.nan
+    learner = Learner(settings, exact=False)
+    learner.build((3, 7, 1), {"bow": 21}, 2, seed=0)
+    wanted, runtime = (
+        learner.sketch({"bow": inputs[0].reshape(74, -1) / 5}),
+        Runtime.of(device="cpu", progress=progress),
+    )
+    learner.fit(inputs, wanted, labels, multi_label=False, cache=Cache(folder, 10**9), runtime=runtime)
+    got = learner.network.hallucinate(torch.tensor(inputs[0]))
+    error = np.mean([np.square(got[key].detach().numpy() - wanted[key]).mean() for key in wanted])
+    return learner, (learner.logits(inputs[0], {}).argmax(axis=1) == labels.argmax(axis=1))[:-10].mean(), error
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{}, {"conv": ("haf", "bow")}, {"sketches": 3}, {"sketch_targets": False, "total_sketch": 0}, {"multitask": True}],
+    ids=str,
+)
+def test_both_losses_are_learned(change, tmp_path):
+    settings = replace(TINY, power="none", **change)
+    _, accuracy, error = learn(settings, tmp_path)
+    assert accuracy > 0.85
+    assert error < learn(replace(settings, alpha=0.0), tmp_path)[2]
+
+
+def test_interrupted_training_resumes_to_the_same_result(tmp_path):
+    def interrupting(epochs, description, total):
+        for epoch in epochs:
+            if epoch == 5:
+                raise KeyboardInterrupt
+            yield epoch
+
+    with pytest.raises(KeyboardInterrupt):
+        learn(TINY, tmp_path / "a", interrupting)
+    totals = []
+    resumed = learn(TINY, tmp_path / "a", lambda epochs, _, total: totals.append(total) or epochs)[0]
+    assert totals == [7]
+    np.testing.assert_equal(resumed.arrays(), learn(TINY, tmp_path / "b")[0].arrays())
+
+
+@pytest.fixture(scope="module")
+def few_clips(clips, tmp_path_factory):
+    """Four clips, each with a box file beside it."""
+    folder = tmp_path_factory.mktemp("few")
+    for video in clips.glob("[jw]*/person[01]*"):
+        (folder / video.parent.name).mkdir(exist_ok=True)
+        (link := folder / video.parent.name / video.name).symlink_to(video)
+        link.with_suffix(".bb").write_text("".join(f"{frame} 40 10 120 110 1\n" for frame in range(36)))
+    return folder
+
+
+@pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.stem)
+def test_every_recipe_runs_in_miniature(path, few_clips, i3d_weights, tmp_path):
+    config = tomllib.loads(path.read_text())
+    config["backbone"] |= {"side": 32, "frames": 16}
+    config["network"] |= {"width": 16, "epochs": 2, "views": 1}
+    config |= {"targets": config.get("targets", {}) | {"gaussians": 2, "words": 20}, "people": {"source": "file"}}
+    model = kinetrace.train(few_clips, config=config, weights=i3d_weights, jobs=1)
+    model.save(tmp_path / "model")
+    video = few_clips / "wave/person0_wave.mp4"
+    prediction = kinetrace.load(tmp_path / "model").predict(video, weights=i3d_weights, jobs=1)
+    assert prediction == model.predict(video, weights=i3d_weights, jobs=1)
+    assert sum(prediction.scores.values()) == pytest.approx(1)
