@@ -24,6 +24,11 @@ def check_choice(name: str, value: Any, allowed: Any) -> None:
         raise KinetraceError(f"{name} cannot be {value!r}; {suggestion(str(value), names)}")
 
 
+def check_text(name: str, value: Any) -> None:
+    if not isinstance(value, str) or not value:
+        raise KinetraceError(f"{name} must be text, not {value!r}")
+
+
 def check_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool):
         raise KinetraceError(f"{name} must be true or false, not {value!r}")

@@ -83,5 +83,5 @@ class Runtime:
             cache_limit_bytes=int(cache_limit_gb * 1e9),
             progress=progress or (lambda items, description, total: items),
             device=device or "auto",
-            weights=None if weights is None else Path(weights),
+            weights=None if weights is None else Path(weights).expanduser(),
         )

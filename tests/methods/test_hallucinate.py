@@ -7,7 +7,7 @@ from kinetrace import KinetraceError
 from kinetrace.features import sources, window_features
 from kinetrace.methods import hallucinate
 from kinetrace.networks.i3d import I3D
-from support import SMALL
+from support import SMALL, rgb_frames, write_table, write_video
 
 WITH_OFF = {
     "backbone": {"name": "i3d", "side": 32, "flow": True},
@@ -42,3 +42,18 @@ def test_unlabelled_footage_teaches_the_streams_but_never_holds_a_test_clip(clip
         kinetrace.evaluate(new_clips, model=with_footage, weights=i3d_weights)
     with pytest.raises(KinetraceError, match="only hallucinate learns from unlabelled footage"):
         kinetrace.train(clips, unlabelled=new_clips)
+
+
+def test_test_clips_stay_out_of_the_footage_when_a_fold_chooses_another_rate(clips, i3d_weights, tmp_path, monkeypatch):
+    rows, counts, targets = [], [], hallucinate.window_targets
+    for video in sorted(clips.glob("[jw]*/person[012]*")):
+        fps = 12 if "person0" in video.name else 25
+        rows.append((write_video(tmp_path / "v" / video.name, rgb_frames(video), fps=fps), video.parent.name, fps))
+    monkeypatch.setattr(
+        hallucinate, "window_targets", lambda r, d, t: counts.append(len(d.unlabelled)) or targets(r, d, t)
+    )
+    table, config = write_table(tmp_path / "t.csv", "path,label,fold", rows), SMALL | {"backbone": {"side": 32}}
+    kinetrace.evaluate(
+        table, "hallucinate", config=config, backbone="i3d", unlabelled=tmp_path / "v", weights=i3d_weights, jobs=1
+    )
+    assert counts == [0, 0]

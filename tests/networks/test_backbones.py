@@ -56,8 +56,11 @@ def test_other_weights_are_refused(i3d_weights, tmp_path):
         load(i3d_weights / "flow_imagenet.pt", name="i3d")
     with pytest.raises(KinetraceError, match=r"rgb_imagenet\.pt: no such file; get it from https"):
         load(tmp_path, name="i3d")
+    state = torch.load(i3d_weights / "rgb_imagenet.pt", weights_only=True)
+    state["Mixed_3b.b0.bn.running_var"] *= 4
+    torch.save(state, tmp_path / "other.pt")
     with pytest.raises(KinetraceError, match="not those that the model was trained with"):
-        load(i3d_weights, name="i3d", checksum="0" * 64)
+        load(tmp_path / "other.pt", name="i3d", checksum=load(i3d_weights, name="i3d").checksum)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinetrace.video.squares import squares
-from kinetrace.video.windows import Shot, sliding_windows, whole_clip
+from kinetrace.video.windows import Shot, sliding_windows, whole_clip, with_successors
 
 
 def shots(count, steps=1.0, rgb=None):
@@ -38,6 +38,12 @@ def test_a_whole_clip_is_looped_or_sampled_evenly(count):
     (window,) = whole_clip(shots(count), frames=16)
     expected = np.arange(16) % count if count <= 16 else np.arange(16) * count / 16
     np.testing.assert_allclose(seen(window), expected, atol=max(count / 32, 1))
+
+
+def test_a_slow_clip_keeps_its_pace_and_flow_its_neighbours():
+    assert seen(next(whole_clip(shots(4, 2.0), frames=8))) == [0, 1, 1, 2, 2, 3, 3, 0]
+    (window,) = whole_clip(with_successors(shots(600)), frames=8)
+    assert [shot.after.number - shot.number for shot in window.shots] == [1] * 8
 
 
 @given(st.integers(0, 30))

@@ -154,7 +154,7 @@ def _cross_validate(
     predictions: dict[Path, Prediction] = {}
     for fold, training in store.runtime.progress(zip(folds, trainings, strict=True), "Folds", len(folds)):
         model = fit(
-            training, recipe, store, multi_label=data.multi_label, footage=footage, unseen=set(copies[fold.test])
+            training, recipe, store, multi_label=data.multi_label, footage=footage, unseen=data.where(fold.test).paths
         )
         predictions |= _judge(model, data.where(fold.test), store)
     return _summarise(data, model, predictions, folds, groups, duplicates, recipe.seed, store)

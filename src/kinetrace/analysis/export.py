@@ -84,7 +84,7 @@ def extract_each(
 ) -> Iterator[Extracted | InputError]:
     """`extract`, one video at a time."""
     check_choice("features", features, _FEATURES)
-    recipe, run_options = split_options("backbone" if features == "backbone" else None, config, options)
+    recipe, run_options = split_options("backbone" if features == "backbone" else "fisher", config, options)
     runtime = Runtime.of(**run_options)
     if model is not None:
         refuse_settings(config=config, **options)

@@ -31,6 +31,8 @@ class Analysis:
         The backbone to run, if any.
     views
         Augmented views to run it on, besides the plain one.
+    flow_is_target
+        The flow network's features are hallucinated, so only the plain view needs them.
     people
         How people are found, if they are.
     """
@@ -40,6 +42,7 @@ class Analysis:
     track: bool = True
     backbone: BackboneSettings | None = None
     views: int = 0
+    flow_is_target: bool = False
     people: PeopleSettings | None = None
 
     @property

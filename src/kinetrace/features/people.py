@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kinetrace.cache import Cache
-from kinetrace.checks import check_choice, check_range
+from kinetrace.checks import check_choice, check_range, check_text
 from kinetrace.errors import InputError
 from kinetrace.features.keys import content_key
 from kinetrace.networks.loading import require_deep_extra
@@ -39,6 +39,7 @@ class PeopleSettings:
 
     def __post_init__(self) -> None:
         check_choice("source", self.source, ("detector", "file"))
+        check_text("detector", self.detector)
         check_range("every", self.every, 1, 10_000)
 
 

@@ -91,7 +91,10 @@ def _with_backbone(clips: Sequence[_Clip | InputError], analysis: Analysis, runt
 
         def stage(clip: _Clip, threads: int) -> _Clip:
             extractor = replace(shared, boxes=clip.boxes if shared.settings.crop == "person" else None)
-            views = [extractor.features(clip.path, threads, view) for view in range(analysis.views + 1)]
+            views = [extractor.features(clip.path, threads)]
+            if analysis.flow_is_target:
+                extractor = replace(extractor, settings=replace(shared.settings, flow=False))
+            views += [extractor.features(clip.path, threads, view + 1) for view in range(analysis.views)]
             return replace(clip, features=with_windows(clip.features, views, analysis.tracker))
 
         yield from _on_threads(stage, clips, runtime, "Backbone")

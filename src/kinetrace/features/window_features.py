@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from itertools import pairwise
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,7 @@ from kinetrace.video.framing import VideoSettings
 from kinetrace.video.pacing import most_steps
 from kinetrace.video.reading import Reader, Source
 from kinetrace.video.squares import CROP_SHARE, squares
-from kinetrace.video.windows import Shot, Window, sliding_windows, whole_clip
+from kinetrace.video.windows import Shot, Window, sliding_windows, whole_clip, with_successors
 
 if TYPE_CHECKING:
     from kinetrace.networks.backbone import Backbone
@@ -105,6 +105,7 @@ class WindowExtractor:
         settings, reader = self.settings, Reader(source, self._framing)
         shots, people = noted(reader.shots()), self.boxes and PeopleBoxes(self.boxes, reader.framing)
         assert settings.frames
+        shots = with_successors(shots) if settings.flow else shots
         if settings.window:
             windows = sliding_windows(shots, length=settings.window, hop=settings.hop, frames=settings.frames)
         else:
@@ -120,13 +121,18 @@ class WindowExtractor:
 
     def _embed(self, windows: list[Window], view: int, people: PeopleBoxes | None) -> dict[str, np.ndarray]:
         assert self.settings.side
-        seen = []
+        pixels, flows = [], []
         for window in windows:
             boxes = np.vstack([people(shot.number) for shot in window.shots]) if people else np.empty((0, 4))
-            seen.append((squares(window, self.settings.side, self.settings.crop, view, boxes), window.order))
-        features = self.backbone.embed(np.array([frames[order] for frames, order in seen]))
-        if self.settings.flow:
-            features["flow"] = self.backbone.embed_flow(np.array([_flows(frames)[order] for frames, order in seen]))
+            cut = partial(squares, side=self.settings.side, crop=self.settings.crop, view=view, people=boxes)
+            frames = cut(window)
+            pixels.append(frames[window.order])
+            if self.settings.flow:
+                later = cut(replace(window, shots=[shot.after or shot for shot in window.shots]))
+                flows.append(np.array(list(map(_flow_a_step, window.shots, frames, later)))[window.order])
+        features = self.backbone.embed(np.array(pixels))
+        if flows:
+            features["flow"] = self.backbone.embed_flow(np.array(flows))
         ends = [(window.first, window.last) for window in windows]
         return {name: array.clip(-6e4, 6e4).astype(np.float16) for name, array in features.items()} | {
             "spans": np.array([(a.at, b.at) for a, b in ends], float),
@@ -135,8 +141,6 @@ class WindowExtractor:
         }
 
 
-def _flows(frames: np.ndarray) -> np.ndarray:
-    """The flow from each frame to the next. The last frame repeats the flow before it."""
-    greys = [cv2.cvtColor(np.ascontiguousarray(frame), cv2.COLOR_RGB2GRAY) for frame in frames]
-    flows = [tvl1_flow(a, b) for a, b in pairwise(greys)] or [np.zeros((*greys[0].shape, 2), np.float32)]
-    return np.array([*flows, flows[-1]])
+def _flow_a_step(shot: Shot, frame: np.ndarray, later: np.ndarray) -> np.ndarray:
+    greys = (cv2.cvtColor(np.ascontiguousarray(each), cv2.COLOR_RGB2GRAY) for each in (frame, later))
+    return tvl1_flow(*greys) / np.float32(shot.after.at - shot.at if shot.after else 1)

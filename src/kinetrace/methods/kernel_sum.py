@@ -16,7 +16,6 @@ from kinetrace.methods.calibration import Calibration
 from kinetrace.methods.svm import fit_machines, held_out_decisions, linear_gram
 from kinetrace.runtime import Runtime
 
-_C = 100.0
 _SHARES = (0.0, 0.25, 0.5, 0.75, 0.9)
 """The weights of the second part that are tried on held-out clips."""
 
@@ -85,6 +84,11 @@ class BackboneOnly(Method):
     sections: ClassVar[tuple[str, ...]] = ("backbone",)
     tracks: ClassVar[Tracking] = "never"
 
+    @property
+    def c(self) -> float:
+        """The SVMs' penalty: 100, unless `fusion` is given another in [fisher]."""
+        return self.recipe.fisher.c
+
     def new_parts(self) -> list[Part]:
         backbone = self.recipe.for_prediction.backbone
         return [BackbonePart(flow=bool(backbone and backbone.flow))]
@@ -102,13 +106,15 @@ class BackboneOnly(Method):
             refitted = [part.held_out_vectors(fold) for part in parts]
             fair = [g if v is None else _scaled_gram(v, jobs)[0] for g, v in zip(grams, refitted, strict=True)]
             for found, shares in zip(decisions, candidates, strict=True):
-                found[test] = held_out_decisions(np.tensordot(shares, fair, 1), data.targets, [test], _C, jobs)[test]
+                found[test] = held_out_decisions(np.tensordot(shares, fair, 1), data.targets, [test], self.c, jobs)[
+                    test
+                ]
         losses = [
             Calibration.fit(d, data.targets, multi_label=data.multi_label).loss(d, data.targets) for d in decisions
         ]
         best = int(np.argmin(losses))
         self.shares = np.array(candidates[best])
-        machines = fit_machines(np.tensordot(self.shares, grams, 1), data.targets, _C, jobs)
+        machines = fit_machines(np.tensordot(self.shares, grams, 1), data.targets, self.c, jobs)
         self._intercepts = machines.intercepts
         self._weights = [
             (share * scale * machines.coefficients).astype(np.float32) @ part.vectors

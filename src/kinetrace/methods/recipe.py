@@ -99,16 +99,23 @@ class Recipe:
         }
         kind = _method_class(method, network="network" in table)
         used = {name: made[name] if name in kind.sections else None for name in made}
-        if used["targets"] and "off" in made["targets"].streams and not made["backbone"].flow:
-            raise KinetraceError('the stream "off" needs flow = true in [backbone]')
-        views = used["network"].views if used["network"] else 0
-        people = (
-            made["people"] if "people" in table or (used["backbone"] and used["backbone"].crop == "person") else None
+        if "method" not in table and {"backbone", "targets", "network"} & set(table):
+            raise KinetraceError("the default method uses no backbone; choose method backbone, hallucinate or fusion")
+        _check_together(method, used["backbone"], used["targets"], used["network"])
+        track, crops = kind.tracks != "never", bool(used["backbone"] and used["backbone"].crop == "person")
+        analysis = Analysis(
+            video=made["video"],
+            tracker=made["tracker"],
+            track=track,
+            backbone=used["backbone"],
+            views=used["network"].views if used["network"] else 0,
+            flow_is_target=method == "hallucinate" and "off" in made["targets"].streams,
+            people=made["people"] if crops or (track and "people" in table) else None,
         )
         return cls(
             method=method,
             seed=seed,
-            analysis=Analysis(made["video"], made["tracker"], kind.tracks != "never", used["backbone"], views, people),
+            analysis=analysis,
             fisher=used["fisher"] or FisherSettings(),
             bow=used["bow"] or BowSettings(),
             targets=used["targets"] or TargetSettings(),
@@ -126,7 +133,7 @@ class Recipe:
         analysis = replace(self.analysis, track=self._kind.tracks == "always", views=0)
         if not analysis.track and analysis.backbone and analysis.backbone.crop != "person":
             analysis = replace(analysis, people=None)
-        if analysis.backbone and self.method == "hallucinate" and "off" in self.targets.streams:
+        if analysis.backbone and analysis.flow_is_target:
             return replace(analysis, backbone=replace(analysis.backbone, flow=False))
         return analysis
 
@@ -140,13 +147,30 @@ class Recipe:
         return self._kind(self)
 
 
+def _check_together(
+    method: str, backbone: BackboneSettings | None, targets: TargetSettings | None, network: NetworkSettings | None
+) -> None:
+    """Refuse, before any work, settings that are each valid but do not fit each other."""
+    streams = targets.streams if targets else ()
+    if "off" in streams and not (backbone and backbone.flow):
+        raise KinetraceError('the stream "off" needs flow = true in [backbone]')
+    if network is None or backbone is None:
+        return
+    if network.multitask and method != "hallucinate":
+        raise KinetraceError(f"multitask is a form of method hallucinate, not of {method}")
+    if absent := set(network.conv) - {"haf", *streams}:
+        raise KinetraceError(f"conv names the stream {min(absent)!r}, which is not among the targets")
+    if network.conv and backbone.name == "i3d" and (backbone.frames or 0) < 57:
+        raise KinetraceError("a convolutional stream needs 7 time steps; set frames = 64 in [backbone]")
+
+
 def _method_class(method: str, *, network: bool) -> type[Method]:
     return _NETWORK_METHODS[method] if network and method in _NETWORK_METHODS else METHODS[method]
 
 
 def split_options(method: str | None, config: Config | None, options: Options) -> tuple[Recipe, RunOptions]:
     """The recipe that a verb's arguments ask for, and the remaining options."""
-    table = _read_config(config)
+    table = _plain(original := _read_config(config))
     rest: Any = {}
     for name, value in {"method": method, **options}.items():
         if name in RunOptions.__annotations__:
@@ -155,10 +179,14 @@ def split_options(method: str | None, config: Config | None, options: Options) -
             raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, Options.__annotations__)}")
         elif value is not None and name in _PLACES:
             section, key = _PLACES[name]
-            table.setdefault(section, {})[key] = value
+            if isinstance(settings := table.setdefault(section, {}), dict):
+                settings[key] = value
         elif value is not None:
             table[name] = value
-    recipe = Recipe.from_table(table)
+    try:
+        recipe = Recipe.from_table(table)
+    except KinetraceError as error:
+        raise _blamed(error, config, original) from None
     if options.get("backbone") and recipe.analysis.backbone is None:
         raise KinetraceError(f"method {recipe.method} uses no backbone; choose backbone, hallucinate or fusion")
     return recipe, rest
@@ -171,17 +199,23 @@ def refuse_settings(**arguments: object) -> None:
             raise KinetraceError(f"a trained model keeps its own settings, so {name} cannot be given with one")
 
 
-def _read_config(config: Config | None) -> dict[str, Any]:
+def _read_config(config: Config | None) -> Mapping[str, Any]:
     if config is None or isinstance(config, Mapping):
-        Recipe.from_table(config or {})
-        return _plain(config or {})
-    text = read_text(Path(config), max_bytes=1_000_000)
+        return config or {}
     try:
-        table = tomllib.loads(text)
-        Recipe.from_table(table)
-    except (tomllib.TOMLDecodeError, KinetraceError) as error:
+        return tomllib.loads(read_text(Path(config), max_bytes=1_000_000))
+    except tomllib.TOMLDecodeError as error:
         raise InputError(config, str(error)) from None
-    return _plain(table)
+
+
+def _blamed(error: KinetraceError, config: Config | None, table: Mapping[str, Any]) -> KinetraceError:
+    """The error with the config file's name, if the file has that fault by itself."""
+    try:
+        Recipe.from_table(table)
+    except KinetraceError as own:
+        if str(own) == str(error) and not (config is None or isinstance(config, Mapping)):
+            return InputError(config, str(error))
+    return error
 
 
 def _plain(table: Mapping[str, Any]) -> dict[str, Any]:

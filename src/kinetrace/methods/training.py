@@ -1,7 +1,7 @@
 """From a data set to a model."""
 
 import logging
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
@@ -125,8 +125,8 @@ def report_oddities(data: Dataset, features: dict[Path, ClipFeatures]) -> None:
         quiet = [str(path) for path in data.where(members).paths if features[path].still]
         if still and quiet:
             _log.warning(
-                "class %r has almost no trajectories in %d of its %d clips (%s), so still clips will be given this "
-                "label. If its subject is small or slow, try --crop, a larger --size, a lower --fps or --camera fixed.",
+                "class %r has almost no trajectories in %d of its %d clips (%s), so it is learned as stillness. "
+                "If its subject is small or slow, try --crop, a larger --size, a lower --fps or --camera fixed.",
                 *(name, len(quiet), members.sum(), ", ".join(quiet[:3] + ["..."] * (len(quiet) > 3))),
             )
 
@@ -138,11 +138,11 @@ def fit(
     *,
     multi_label: bool,
     footage: Sequence[Path] = (),
-    unseen: Collection[str] = (),
+    unseen: Sequence[Path] = (),
 ) -> Model:
     """Train on the usable clips of `data`. Every choice, down to size and rate, is made from them alone.
 
-    Unlabelled `footage` is used too, but for videos whose fingerprints must stay `unseen`.
+    Unlabelled `footage` is used too, but for copies of the videos that must stay `unseen`.
     """
     recipe = replace(recipe, analysis=choose_analysis(data, recipe, store))
     features, classes = store.features(data.paths, recipe.analysis), data.classes
@@ -155,7 +155,8 @@ def fit(
 
     method = recipe.new_method()
     held_out = calibration_folds(data, clips, targets, recipe.seed)
-    labelled = {*unseen, *(clip.fingerprint for clip in clips)}
+    hidden = store.features(unseen if footage else (), recipe.analysis).values()  # fingerprints depend on the analysis
+    labelled = {clip.fingerprint for clip in (*clips, *hidden)}
     extra = store.features(footage, recipe.analysis).values()
     unlabelled = [clip for clip in extra if clip.fingerprint not in labelled and not clip.too_short]
     examples = TrainingSet(

@@ -22,9 +22,10 @@ def choose_device(name: str) -> torch.device:
     return torch.device(name)
 
 
-def checksum_of(network: nn.Module) -> str:
+def checksum_of(network: nn.Module, *more: Tensor) -> str:
     """A digest of the weights that does not depend on the names or the order of the layers."""
-    digests = (hashlib.sha256(p.detach().contiguous().numpy().data).digest() for p in network.parameters())
+    tensors = [tensor for tensor in (*network.state_dict().values(), *more) if tensor.is_floating_point()]
+    digests = (hashlib.sha256(tensor.contiguous().numpy().data).digest() for tensor in tensors)
     return hashlib.sha256(b"".join(sorted(digests))).hexdigest()
 
 
@@ -42,8 +43,8 @@ class Backbone(ABC):
     frames: int
     side: int
 
-    def __init__(self, network: nn.Module, device: torch.device) -> None:
-        self.checksum, self.device = checksum_of(network), device
+    def __init__(self, network: nn.Module, device: torch.device, *constants: Tensor) -> None:
+        self.checksum, self.device = checksum_of(network, *constants), device
         self.network: Any = network.eval().requires_grad_(False).to(device)
 
     @property

@@ -20,14 +20,13 @@ class HubBackbone(Backbone):
 
     def __init__(self, source: str, device: torch.device) -> None:
         network, preprocessing = _load(source)
-        super().__init__(network, device)
+        mean, std = (torch.tensor(preprocessing[name]).float()[:, None, None] for name in ("image_mean", "image_std"))
+        super().__init__(network, device, mean, std)
+        self._mean, self._std = mean.to(device), std.to(device)
         self._mixes_frames = hasattr(network.config, "num_frames")
         self.frames = getattr(network.config, "num_frames", 8)
         size = preprocessing.get("crop_size") or getattr(network.config, "image_size", 224)
         self.side = size["height"] if isinstance(size, dict) else size
-        self._mean, self._std = (
-            torch.tensor(preprocessing[name], device=device)[:, None, None] for name in ("image_mean", "image_std")
-        )
 
     def check_input(self, frames: int, side: int) -> None:
         super().check_input(frames, side)

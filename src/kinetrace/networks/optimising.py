@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from kinetrace.cache import Cache
 from kinetrace.networks.settings import NetworkSettings
 from kinetrace.networks.streams import Network
 from kinetrace.runtime import Progress
+
+_SECONDS_BETWEEN_SAVES = 300
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def optimise(
 ) -> None:
     """Alternate a step on the streams' squared errors with a step of everything on the class loss.
 
-    The state is cached after each epoch, so a run that was interrupted resumes, to the same result.
+    The state is cached every few minutes, so a run that was interrupted resumes, to the same result.
     """
     device = next(network.parameters()).device
     optimiser = torch.optim.Adam(network.parameters())
@@ -60,6 +63,12 @@ def optimise(
             optimiser.load_state_dict(state["optimiser"])
             done = state["epochs"]
 
+    def save(epochs: int) -> None:
+        saved = io.BytesIO()
+        torch.save({"network": network.state_dict(), "optimiser": optimiser.state_dict(), "epochs": epochs}, saved)
+        cache.write(key, [saved.getvalue()])
+
+    saved_at, resumable = time.monotonic(), done > 0
     network.train()
     views, count = examples.inputs.shape[:2]
     for epoch in progress(range(done, settings.epochs), "Training", settings.epochs - done):
@@ -78,9 +87,12 @@ def optimise(
                 logits = network(x[known], {name: target[known] for name, target in wanted.items()})
                 loss = functional.binary_cross_entropy_with_logits if examples.multi_label else functional.cross_entropy
                 _step(optimiser, loss(logits, labels[known]))
-        saved = io.BytesIO()
-        torch.save({"network": network.state_dict(), "optimiser": optimiser.state_dict(), "epochs": epoch + 1}, saved)
-        cache.write(key, [saved.getvalue()])
+        if time.monotonic() - saved_at >= _SECONDS_BETWEEN_SAVES:
+            save(epoch + 1)
+            saved_at, resumable = time.monotonic(), True
+    if resumable and done < settings.epochs:
+        optimiser.state.clear()  # two thirds of the size
+        save(settings.epochs)
     network.eval()
 
 

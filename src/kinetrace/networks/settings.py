@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from kinetrace.checks import check_choice, check_flag, check_range
+from kinetrace.checks import check_choice, check_flag, check_range, check_text
 from kinetrace.errors import KinetraceError
 
 VERSION = 1
@@ -45,8 +45,9 @@ class BackboneSettings:
     checksum: str | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.name, str) or not self.name:
-            raise KinetraceError(f"a backbone's name must be text, not {self.name!r}")
+        check_text("a backbone's name", self.name)
+        if self.checksum is not None:
+            check_text("checksum", self.checksum)
         check_range("window", self.window, 0, 1000)
         check_range("hop", self.hop, 1, 100_000)
         if self.frames is not None:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,11 +15,23 @@ class Shot:
     number: int
     seconds: float
     at: float
+    after: "Shot | None" = None
+
+
+def with_successors(shots: Iterable[Shot]) -> Iterator[Shot]:
+    """Give each shot the one `after` it, so that flow is between neighbours however frames are then sampled."""
+    previous = None
+    for shot in shots:
+        if previous:
+            yield replace(previous, after=shot)
+        previous = shot
+    if previous:
+        yield previous
 
 
 @dataclass(frozen=True)
 class Window:
-    """Distinct shots in time order, and the `order` in which a network sees them.
+    """Shots in time order, and the `order` in which a network sees them.
 
     `first` and `last` bound the stretch of video that the window stands for.
     """
@@ -62,11 +74,11 @@ def whole_clip(shots: Iterable[Shot], *, frames: int) -> Iterator[Window]:
     """One window for the whole video: looped if it is short, and sampled evenly if it is long."""
     kept: list[Shot] = []
     stride, shot = 1, None
-    for count, shot in enumerate(shots):
-        if count % stride == 0:
+    for shot in shots:
+        while len(kept) * stride <= shot.at + 0.5:  # a slow video's shot lasts several steps
             kept.append(shot)
-        if len(kept) > 4 * frames:  # the length is not known yet, and memory must not grow with it
-            kept, stride = kept[::2], 2 * stride
+            if len(kept) > 4 * frames:  # the length is not known yet, and memory must not grow with it
+                kept, stride = kept[::2], 2 * stride
     if shot is not None:
         chosen = [kept[i * len(kept) // frames] for i in range(frames)] if len(kept) > frames else kept
         yield Window(chosen, np.arange(frames) % len(chosen), kept[0], shot)
