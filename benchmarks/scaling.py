@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from footage import FPS, write_sample
-from measuring import installed, measure, print_table
+from measuring import Usage, installed, measure, print_table
 
 
 def main() -> None:
@@ -17,12 +17,18 @@ def main() -> None:
         for preset in ("fast", "original"):  # compile the kernels
             measure(program, videos[1], "-E", 20, "--preset", preset)
 
-        rows, baseline = [], None
-        for minutes, jobs in ((1, 1), (1, 2), (10, 1), (10, 2)):
-            used = measure(program, videos[minutes], "--preset", "fast", "--jobs", jobs)
-            baseline = baseline or used.wall_seconds
-            ratio = used.wall_seconds / baseline
-            rows.append([minutes, jobs, f"{used.wall_seconds:.1f}", f"{ratio:.2f}", f"{used.peak_mb:.0f} MB"])
+        def run(minutes: int, jobs: int) -> Usage:
+            return measure(program, videos[minutes], "--preset", "fast", "--jobs", jobs)
+
+        # The short runs stand on both sides of the long ones, so that a machine's moods fall on all alike.
+        runs: dict[tuple[int, int], list[Usage]] = {}
+        for minutes, jobs in [(1, 1), (1, 2)] * 2 + [(10, 1), (10, 2)] + [(1, 1), (1, 2)]:
+            runs.setdefault((minutes, jobs), []).append(run(minutes, jobs))
+        medians = {key: statistics.median_low(usages) for key, usages in runs.items()}
+        rows = [
+            [*key, f"{u.wall_seconds:.1f}", f"{u.wall_seconds / medians[1, 1].wall_seconds:.2f}", f"{u.peak_mb:.0f} MB"]
+            for key, u in medians.items()
+        ]
         print(f"DenseTrackStab --preset fast on {name}, looped, at 320×240.\n")
         print_table(["minutes of video", "threads", "seconds", "ratio to the first", "peak memory"], rows)
 

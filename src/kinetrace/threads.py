@@ -32,7 +32,7 @@ class Threads:
         pending: deque[Future[_Result]] = deque()
         for each in items:
             pending.append(self._pool.submit(function, each))
-            if len(pending) > self._ahead:
+            while pending and (len(pending) > self._ahead or pending[0].done()):
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -19,6 +19,7 @@ from kinetrace.video.finding import frame_files, missing_frames
 
 _REORDER_DEPTH = 8
 _PROBED_PACKETS = 120
+_THREADED_PIXELS = 500_000  # smaller frames decode sooner than a thread wakes
 
 
 class Picture(NamedTuple):
@@ -126,7 +127,8 @@ def pictures(video: VideoInfo, *, threads: int = 1) -> Iterator[Picture]:
             yield Picture(number, None, image)
         return
     with open_video(video.path) as (container, stream):
-        images = _decode(video.path, stream, container.demux(stream), threads)
+        helpers = threads if video.width * video.height > _THREADED_PIXELS else 1
+        images = _decode(video.path, stream, container.demux(stream), helpers)
         yield from _timed(images, float(stream.time_base or 0), 1 / video.fps)
 
 
