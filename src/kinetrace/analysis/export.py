@@ -115,11 +115,10 @@ def extract_each(
         folder = None if boxes is None else Path(boxes)
         write = partial(_write_trajectories, analysis=recipe.analysis, boxes=folder, namesakes=namesakes)
         yield from for_each_video(write, jobs, runtime, "Extracting")
+    elif model and isinstance(method := model.method, CodebookMethod):
+        yield from _write_each(jobs, recipe.analysis, lambda clip: {"vector": method.encode(clip)}, runtime)
     else:
-        if model and isinstance(method := model.method, CodebookMethod):
-            yield from _write_each(jobs, recipe.analysis, lambda clip: {"vector": method.encode(clip)}, runtime)
-        else:
-            yield from _write_each(jobs, replace(recipe.analysis, track=False, views=0), _window_arrays, runtime)
+        yield from _write_each(jobs, replace(recipe.analysis, track=False, views=0), _window_arrays, runtime)
 
 
 @dataclass(frozen=True)

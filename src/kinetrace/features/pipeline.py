@@ -14,7 +14,7 @@ from kinetrace.features.analysis import Analysis
 from kinetrace.features.clip_features import ClipFeatures, features_of_file, features_of_frames, with_windows
 from kinetrace.features.people import find_people, load_detector
 from kinetrace.features.window_features import WindowExtractor
-from kinetrace.features.workers import for_each_video
+from kinetrace.features.workers import attempt, for_each_video
 from kinetrace.networks.loading import load_backbone, single_threaded_networks
 from kinetrace.runtime import Runtime
 from kinetrace.threads import Threads
@@ -46,7 +46,7 @@ def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime)
         clips = [b if isinstance(b, InputError) else _Clip(path, b) for path, b in zip(paths, found, strict=True)]
     if analysis.track:
         stage = partial(_track, analysis=analysis, cache=cache)
-        clips = _trimming(for_each_video(partial(_attempt, stage), list(clips), runtime, "Tracking"), cache)
+        clips = _trimming(for_each_video(partial(_advance, stage), list(clips), runtime, "Tracking"), cache)
     if analysis.backbone:
         clips = _trimming(_with_backbone(list(clips), analysis, runtime), cache)
     for clip in clips:
@@ -112,15 +112,12 @@ def _on_threads(stage: _Stage, clips: Sequence[_Clip | InputError], runtime: Run
     """Threads share one copy of a network, where processes would each need their own."""
     at_once = max(min(runtime.jobs, len(clips)), 1)
     with Threads(at_once) as pool:
-        results = pool.map(lambda clip: _attempt(stage, clip, runtime.jobs // at_once), clips)
+        results = pool.map(lambda clip: _advance(stage, clip, runtime.jobs // at_once), clips)
         yield from runtime.progress(results, description, len(clips))
 
 
-def _attempt(stage: _Stage, clip: _Clip | InputError, threads: int) -> _Clip | InputError:
-    try:
-        return clip if isinstance(clip, InputError) else stage(clip, threads)
-    except InputError as error:
-        return error
+def _advance(stage: _Stage, clip: _Clip | InputError, threads: int) -> _Clip | InputError:
+    return clip if isinstance(clip, InputError) else attempt(stage, clip, threads)
 
 
 def _trimming(clips: _Clips, cache: Cache) -> _Clips:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 from kinetrace.errors import InputError
@@ -10,6 +9,7 @@ from kinetrace.features.analysis import Analysis
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.pipeline import stream_features
 from kinetrace.features.sources import StoredInfo, probe_source
+from kinetrace.features.workers import attempt
 from kinetrace.runtime import Runtime
 from kinetrace.threads import Threads
 from kinetrace.trajectories.settings import TrackerSettings
@@ -42,7 +42,8 @@ class FeatureStore:
         new = [path for path in paths if path not in self._probed and path not in self.failures]
         if new:
             with Threads(self.runtime.jobs) as pool:
-                results = self.runtime.progress(pool.map(partial(_try_probe, tracker), new), "Opening", len(new))
+                probed = pool.map(lambda path: attempt(probe_source, path, tracker), new)
+                results = self.runtime.progress(probed, "Opening", len(new))
                 for path, result in zip(new, results, strict=True):
                     if isinstance(result, InputError):
                         self.fail(path, result)
@@ -63,10 +64,3 @@ class FeatureStore:
                 else:
                     known[path] = result
         return {path: known[path] for path in paths if path in known}
-
-
-def _try_probe(tracker: TrackerSettings, path: Path) -> VideoInfo | StoredInfo | InputError:
-    try:
-        return probe_source(path, tracker)
-    except InputError as error:
-        return error

@@ -21,14 +21,19 @@ def for_each_video(
     Videos get a process each. Cores that are left over become threads within a video.
     """
     processes = max(min(runtime.jobs, len(items)), 1)
-    tasks = (delayed(_attempt)(job, item, runtime.jobs // processes) for item in items)
+    tasks = (delayed(_in_worker)(job, item, runtime.jobs // processes) for item in items)
     results = Parallel(processes, backend="loky", return_as="generator", batch_size=1, max_nbytes=None)(tasks)
     return iter(runtime.progress(results, description, len(items)))
 
 
-def _attempt(job: Callable[[_Item, int], _Result], item: _Item, threads: int) -> _Result | InputError:
+def attempt(job: Callable[..., _Result], *arguments: object) -> _Result | InputError:
+    """``job(*arguments)``, or the error of the file that it could not use."""
     try:
-        with single_threaded_libraries():
-            return job(item, threads)
+        return job(*arguments)
     except InputError as error:
         return error
+
+
+def _in_worker(job: Callable[[_Item, int], _Result], item: _Item, threads: int) -> _Result | InputError:
+    with single_threaded_libraries():
+        return attempt(job, item, threads)

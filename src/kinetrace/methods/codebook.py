@@ -7,9 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from kinetrace.checks import check_choice, check_range
+from kinetrace.checks import check_range, checked_names
 from kinetrace.encoding.sets import SetEncoder
-from kinetrace.errors import KinetraceError
 from kinetrace.features.clip_features import FEW_TRAJECTORIES, ClipFeatures
 from kinetrace.features.sampling import sample_descriptors
 from kinetrace.methods.base import Method, TrainingSet
@@ -37,11 +36,8 @@ class CodebookSettings:
     c: float = 100.0
 
     def __post_init__(self) -> None:
-        if not isinstance(self.descriptors, tuple | list) or not self.descriptors:
-            raise KinetraceError(f"descriptors must be a list of names, not {self.descriptors!r}")
-        for name in self.descriptors:
-            check_choice("a descriptor", name, DESCRIPTORS)
-        object.__setattr__(self, "descriptors", tuple(name for name in DESCRIPTORS if name in self.descriptors))
+        descriptors = checked_names("descriptors", "a descriptor", self.descriptors, DESCRIPTORS)
+        object.__setattr__(self, "descriptors", descriptors)
         check_range("sample_size", self.sample_size, 100, 10_000_000)
         check_range("c", self.c, 1e-6, 1e6)
 

@@ -7,17 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from kinetrace.checks import check_choice, check_range
+from kinetrace.checks import check_range, checked_names
 from kinetrace.encoding import BagOfWords, FisherVector, L2Normalizer, PowerNormalizer
 from kinetrace.encoding.pooling import pool_windows
 from kinetrace.encoding.sets import SetEncoder
-from kinetrace.errors import KinetraceError
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.sampling import sample_descriptors
+from kinetrace.networks.settings import STREAMS
 from kinetrace.runtime import Runtime
 from kinetrace.trajectories.settings import TrackerSettings
-
-STREAMS = ("bow", "fv1", "fv2", "off")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,11 +38,7 @@ class TargetSettings:
     sample_size: int = 50_000
 
     def __post_init__(self) -> None:
-        if not isinstance(self.streams, tuple | list) or not self.streams:
-            raise KinetraceError(f"streams must be a list of names, not {self.streams!r}")
-        for name in self.streams:
-            check_choice("a stream", name, STREAMS)
-        object.__setattr__(self, "streams", tuple(name for name in STREAMS if name in self.streams))
+        object.__setattr__(self, "streams", checked_names("streams", "a stream", self.streams, STREAMS))
         check_range("gaussians", self.gaussians, 1, 4096)
         check_range("words", self.words, 2, 100_000)
         check_range("sample_size", self.sample_size, 100, 10_000_000)

@@ -9,6 +9,8 @@ from kinetrace.errors import KinetraceError
 VERSION = 1
 """Raised whenever the same frames, weights and settings would give different features."""
 
+STREAMS = ("bow", "fv1", "fv2", "off")
+
 Crop = Literal["none", "centre", "person"]
 
 
@@ -109,7 +111,7 @@ class NetworkSettings:
         if not isinstance(self.conv, tuple | list):
             raise KinetraceError(f"conv must be a list of streams, not {self.conv!r}")
         for name in self.conv:
-            check_choice("a stream", name, ("haf", "bow", "fv1", "fv2", "off"))
+            check_choice("a stream", name, ("haf", *STREAMS))
         object.__setattr__(self, "conv", tuple(self.conv))
         check_choice("power", self.power, ("asinhe", "sigme", "axmin", "none"))
         for name in ("sketch_targets", "multitask"):
