@@ -18,12 +18,11 @@ from kinetrace.datasets.folds import given_folds, link
 from kinetrace.datasets.reading import read_dataset
 from kinetrace.features.pipeline import stream_features
 from kinetrace.features.store import FeatureStore
+from kinetrace.methods.backbone import BackboneOnly, BackbonePart
 from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.calibration import Calibration
-from kinetrace.methods.fisher import Fisher
-from kinetrace.methods.fusion import FisherPart
+from kinetrace.methods.fisher import Fisher, FisherPart
 from kinetrace.methods.hallucinate import HallucinatedPart, window_targets
-from kinetrace.methods.kernel_sum import BackboneOnly, BackbonePart
 from kinetrace.methods.recipe import Recipe
 from kinetrace.methods.training import calibration_folds, choose_analysis
 from kinetrace.runtime import Runtime

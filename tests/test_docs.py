@@ -31,7 +31,10 @@ def test_python_examples(page, clips, new_clips, tmp_path, monkeypatch, capsys):
 def test_the_documented_defaults(method):
     documented = tomllib.loads(blocks(ROOT / "docs/settings.md", "toml")[0])
     deep = tomllib.loads(blocks(ROOT / "docs/deep.md", "toml")[0])
-    assert Recipe.from_table(documented | deep | {"method": method}) == Recipe.from_table(
+    dtd = tomllib.loads(blocks(ROOT / "docs/dtd.md", "toml")[0])
+    if method == "dtd":
+        documented["fisher"] |= dtd["fisher"]
+    assert Recipe.from_table(dtd | documented | deep | {"method": method}) == Recipe.from_table(
         {"method": method, "network": {}, "people": {}}
     )
 

@@ -51,6 +51,11 @@ class Cache:
             file.seek(0)
             yield (file, length) if intact else None
 
+    def load(self, key: str) -> bytes | None:
+        """The whole of a small entry."""
+        with self.read(key) as entry:
+            return entry and entry[0].read(entry[1])
+
     def trim(self) -> None:
         """Delete the least recently used entries down to the limit, and what killed runs left behind."""
         entries = []

@@ -13,7 +13,7 @@ from kinetrace.cache import Cache
 from kinetrace.features import sources
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.pipeline import stream_features
-from kinetrace.features.quantising import quantise, restore
+from kinetrace.features.records import quantise, restore
 from kinetrace.features.sampling import sample_descriptors
 from kinetrace.runtime import Runtime
 from kinetrace.video.decoding import Orientation, VideoInfo

@@ -71,7 +71,7 @@ def test_both_losses_are_learned(change, tmp_path):
 
 
 def test_interrupted_training_resumes_to_the_same_result(tmp_path, monkeypatch):
-    monkeypatch.setattr("kinetrace.networks.optimising._SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr("kinetrace.networks.checkpoints._SECONDS_BETWEEN_SAVES", 0)
 
     def interrupting(epochs, description, total):
         for epoch in epochs:

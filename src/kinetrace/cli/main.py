@@ -79,6 +79,7 @@ def train(
     fps: opt.Fps = None,
     crop: opt.Crop = None,
     camera: opt.Camera = None,
+    subtract_background: opt.SubtractBackground = None,
     preset: opt.Preset = None,
     backbone: opt.Backbone = None,
     unlabelled: opt.Unlabelled = None,
@@ -95,6 +96,7 @@ def train(
         model = kinetrace.train(
             data, method, config=config, group_by=group_by, unlabelled=unlabelled or (), seed=seed,
             size=size, fps=fps, crop=opt.parse_crop(crop), camera=camera, preset=preset, backbone=backbone,
+            subtract_background=subtract_background,
             weights=weights, device=device, jobs=jobs, cache=cache, progress=terminal.progress,
         )  # fmt: skip
         model.save(output)
@@ -143,6 +145,7 @@ def evaluate(
     fps: opt.Fps = None,
     crop: opt.Crop = None,
     camera: opt.Camera = None,
+    subtract_background: opt.SubtractBackground = None,
     preset: opt.Preset = None,
     backbone: opt.Backbone = None,
     unlabelled: opt.Unlabelled = None,
@@ -159,6 +162,7 @@ def evaluate(
             data, method, config=config, model=model, group_by=group_by, unlabelled=unlabelled or (),
             folds=folds, seed=seed,
             size=size, fps=fps, crop=opt.parse_crop(crop), camera=camera, preset=preset, backbone=backbone,
+            subtract_background=subtract_background,
             weights=weights, device=device, jobs=jobs, cache=cache, progress=terminal.progress,
         )  # fmt: skip
         terminal.result(json.dumps(result.to_dict()) if as_json else printing.evaluation_text(result))
@@ -168,7 +172,9 @@ def evaluate(
 def extract(
     paths: opt.Videos,
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")],
-    features: Annotated[str, Option(metavar="NAME", help="trajectories, fisher, bow or backbone.")] = "trajectories",
+    features: Annotated[
+        str, Option(metavar="NAME", help="trajectories, fisher, bow, backbone, texture or dtd.")
+    ] = "trajectories",
     model: Annotated[Path | None, Option(metavar="FILE", help="Gives the codebook and the settings.")] = None,
     boxes: Annotated[
         Path | None, Option(metavar="PATH", help="People's boxes: a file, or a folder with NAME.bb for each video.")
@@ -178,6 +184,7 @@ def extract(
     fps: opt.Fps = None,
     crop: opt.Crop = None,
     camera: opt.Camera = None,
+    subtract_background: opt.SubtractBackground = None,
     preset: opt.Preset = None,
     backbone: opt.Backbone = None,
     weights: opt.Weights = None,
@@ -193,6 +200,7 @@ def extract(
         for result in extract_each(
             paths, output, features, config=config, model=model, boxes=boxes,
             size=size, fps=fps, crop=opt.parse_crop(crop), camera=camera, preset=preset, backbone=backbone,
+            subtract_background=subtract_background,
             weights=weights, device=device, jobs=jobs, cache=cache, progress=terminal.progress,
         ):  # fmt: skip
             if isinstance(result, InputError):

@@ -15,7 +15,7 @@ _VIDEO, _DEEP, _RUN = "Analysis", "Backbones", "Running"
 Data = Annotated[Path, Argument(help="A folder with a subfolder for each class, or a CSV or TSV table.")]
 Videos = Annotated[list[Path], Argument(metavar="PATH...", help="Videos, and folders to search.")]
 Method = Annotated[
-    str | None, Option(metavar="NAME", help="fisher (the default), bow, backbone, hallucinate or fusion.")
+    str | None, Option(metavar="NAME", help="fisher (the default), bow, dtd, backbone, hallucinate or fusion.")
 ]
 Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings. Options override them.")]
 GroupBy = Annotated[
@@ -34,6 +34,10 @@ Crop = Annotated[
 Camera = Annotated[
     str | None,
     Option(metavar="moving|fixed", help="moving (the default) removes camera motion.", rich_help_panel=_VIDEO),
+]
+SubtractBackground = Annotated[
+    bool | None,
+    Option("--subtract-background", help="For a fixed camera: track only ViBe's foreground.", rich_help_panel=_VIDEO),
 ]
 Preset = Annotated[
     str | None,

@@ -14,7 +14,7 @@ from kinetrace.files import replacing
 
 if TYPE_CHECKING:
     from kinetrace import Evaluation, Model, Prediction
-    from kinetrace.analysis.export import Extracted
+    from kinetrace.analysis.outputs import Extracted
 
 _MAX_MATRIX_CLASSES = 25
 

@@ -27,6 +27,8 @@ class Analysis:
     ----------
     track
         Whether trajectories are computed.
+    positions
+        Whether their points are needed, which stored text does not have.
     backbone
         The backbone to run, if any.
     views
@@ -40,6 +42,7 @@ class Analysis:
     video: VideoSettings = field(default_factory=VideoSettings)
     tracker: TrackerSettings = field(default_factory=TrackerSettings)
     track: bool = True
+    positions: bool = False
     backbone: BackboneSettings | None = None
     views: int = 0
     flow_is_target: bool = False
@@ -75,6 +78,8 @@ class Analysis:
         """
         if self.video != VideoSettings():
             raise KinetraceError("stored trajectories are already computed, so size, fps and crop cannot be set")
+        if self.tracker.subtract_background:
+            raise KinetraceError("stored trajectories are already computed, so no background can be subtracted")
         found: dict[str, Any] = {"preset": "original"} | ({"camera": statistics.mode(cameras)} if cameras else {})
         return replace(self, tracker=replace(self.tracker, **{k: v for k, v in found.items() if k not in keep}))
 

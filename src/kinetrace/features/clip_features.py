@@ -10,14 +10,16 @@ from pathlib import Path
 import numpy as np
 
 from kinetrace.cache import Cache
+from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.keys import content_key
 from kinetrace.features.people import boxes_key
-from kinetrace.features.quantising import restore
-from kinetrace.features.sources import Pass, begin_pass, record_type
+from kinetrace.features.records import points_of, record_type, restore, speeds_of
+from kinetrace.features.sources import Pass, begin_pass
 from kinetrace.features.window_features import WindowFeatures
 from kinetrace.trajectories.settings import VERSION, TrackerSettings
 from kinetrace.trajectories.text_input import is_stored
+from kinetrace.trajectories.texture import Strokes, TextureSettings, draw_textures
 
 FEW_TRAJECTORIES = 20
 """A clip with fewer is as good as still. A person who moves gives hundreds a second."""
@@ -73,6 +75,17 @@ class ClipFeatures:
     def batches(self) -> Iterator[np.ndarray]:
         return (descriptors for _, descriptors in self.timed_batches())
 
+    def textures(self, settings: TextureSettings) -> tuple[np.ndarray, np.ndarray]:
+        """What `draw_textures` gives for the clip."""
+        return draw_textures(self._strokes(), settings)
+
+    def _strokes(self) -> Iterator[Strokes]:
+        assert self.records, "the analysis did not track"
+        length = self.tracker.length
+        for records in self.records():
+            times = (records["middle"] - length / 2) / max(self.steps - length, 1)
+            yield Strokes(times, points_of(records), speeds_of(records, self.tracker))
+
     def rows(self, chosen: np.ndarray) -> np.ndarray:
         """The descriptors with the given sorted indices."""
         picked, start = [np.empty((0, self.tracker.width), np.uint8)], 0
@@ -86,9 +99,11 @@ def features_of_file(
     path: Path, threads: int, *, analysis: Analysis, cache: Cache, boxes: list[np.ndarray] | None
 ) -> ClipFeatures:
     """Find a file's descriptors in the cache, or compute them and put them there."""
+    if analysis.positions and is_stored(path):
+        raise InputError(path, "stored trajectories have no points to draw; give the video")
     key = content_key(
         path,
-        ["trajectories", VERSION, is_stored(path), asdict(analysis.video), asdict(analysis.tracker), *boxes_key(boxes)],
+        ["records", VERSION, is_stored(path), asdict(analysis.video), asdict(analysis.tracker), *boxes_key(boxes)],
     )
     with cache.read(key) as entry:
         if entry:

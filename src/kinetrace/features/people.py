@@ -55,9 +55,9 @@ def find_people(path: Path, settings: PeopleSettings, cache: Cache, device: str)
     require_deep_extra()
     detector = load_detector(settings.detector, device)
     key = content_key(path, ["people", settings.every, detector.checksum])
-    with cache.read(key) as entry:
-        rows = np.frombuffer(entry[0].read(entry[1])).reshape(-1, 5) if entry else None
-    if rows is None:  # a row is the detection's number, then a box
+    if (saved := cache.load(key)) is not None:
+        rows = np.frombuffer(saved).reshape(-1, 5)  # the detection's number, then a box
+    else:
         framing, size = Framing(video, VideoSettings()), [video.width, video.height] * 2
         found = [
             detector.people(framing.rgb(p.image)) * size for p in pictures(video) if p.number % settings.every == 0

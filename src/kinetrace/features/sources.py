@@ -10,7 +10,7 @@ import numpy as np
 
 from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.quantising import quantise
+from kinetrace.features.records import make_records
 from kinetrace.trajectories.boxes import Boxes, PeopleBoxes
 from kinetrace.trajectories.extraction import smaller_than_patch
 from kinetrace.trajectories.settings import Camera, TrackerSettings
@@ -22,11 +22,6 @@ from kinetrace.video.pacing import Frame, most_steps
 from kinetrace.video.reading import Reader, Source
 
 _PROGRAMS = {"moving": "DenseTrackStab", "fixed": "DenseTrack"}
-
-
-def record_type(tracker: TrackerSettings) -> np.dtype:
-    """What is kept of a trajectory: the time of its middle, in steps, and its quantised descriptors."""
-    return np.dtype([("middle", "<f4"), ("codes", "u1", tracker.width)])
 
 
 class Pass(ABC):
@@ -41,14 +36,11 @@ class Pass(ABC):
         return self._digest.digest()[:16]
 
     @abstractmethod
-    def _descriptors(self) -> Iterator[tuple[np.ndarray | float, np.ndarray]]:
-        """Batches of the trajectories' middle times and their descriptors."""
+    def _records(self) -> Iterator[np.ndarray]: ...
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        for middles, descriptors in self._descriptors():
-            self.count += len(descriptors)
-            records = np.empty(len(descriptors), record_type(self._analysis.tracker))
-            records["middle"], records["codes"] = middles, quantise(descriptors, self._analysis.tracker)
+        for records in self._records():
+            self.count += len(records)
             yield records
 
 
@@ -64,12 +56,13 @@ class _VideoPass(Pass):
         self._source, self._threads, self._boxes = source, threads, boxes
         self.steps = -1.0  # the first frame takes no time
 
-    def _descriptors(self) -> Iterator[tuple[np.ndarray | float, np.ndarray]]:
+    def _records(self) -> Iterator[np.ndarray]:
         reader = Reader(self._source, self._analysis.video)
         frames = map(self._note, reader.frames(threads=self._threads))
         people = None if self._boxes is None else PeopleBoxes(self._boxes, reader.framing)
-        for tracks in track(frames, self._analysis.tracker, people=people, threads=self._threads):
-            yield tracks.middle, tracks.descriptors
+        tracker, size = self._analysis.tracker, np.array(reader.framing.size, np.float32)
+        for found in track(frames, tracker, people=people, threads=self._threads):
+            yield make_records(found.middle, found.descriptors, tracker, (found.points + 0.5) / size, found.travelled)
         self.steps = min(self.steps, most_steps(reader.frames_read))
         if min(reader.framing.size) < self._analysis.tracker.patch:
             raise InputError(reader.video.path, smaller_than_patch(reader.framing.size, self._analysis.tracker))
@@ -86,16 +79,16 @@ class _StoredPass(Pass):
         self._path = path
         self.steps = analysis.tracker.length  # the text does not say, so an empty file counts as a still clip
 
-    def _descriptors(self) -> Iterator[tuple[np.ndarray | float, np.ndarray]]:
+    def _records(self) -> Iterator[np.ndarray]:
         tracker = self._analysis.tracker
         for batch in read_trajectories(self._path, tracker=tracker):
-            if self._analysis.video != VideoSettings():
+            if self._analysis.video != VideoSettings() or tracker.subtract_background:
                 raise InputError(self._path, "stored trajectories suit only a model that was trained on such files")
             if (camera := camera_of(batch)) not in (None, tracker.camera):
                 found, wanted = _PROGRAMS[camera], _PROGRAMS[tracker.camera]
                 raise InputError(self._path, f"holds the output of {found}, and the model is for that of {wanted}")
             self._digest.update(batch.header.tobytes())
-            yield batch.header[:, 0] - tracker.length / 2, batch.descriptors
+            yield make_records(batch.header[:, 0] - tracker.length / 2, batch.descriptors, tracker)
 
 
 @dataclass(frozen=True)

@@ -79,9 +79,8 @@ class WindowExtractor:
         shown = [asdict(self.settings) | {"name": None}, asdict(self._framing)]  # the checksum names the weights
         del shown[0]["person_height"]  # it is in the framing
         key = content_key(path, ["windows", VERSION, view, self.backbone.device.type, *shown, *boxes_key(self.boxes)])
-        with self.cache.read(key) as entry:
-            if entry:
-                return safetensors.numpy.load(entry[0].read(entry[1]))
+        if saved := self.cache.load(key):
+            return safetensors.numpy.load(saved)
         arrays = self._compute(path, threads, view)
         self.cache.write(key, [safetensors.numpy.save(arrays)])
         return arrays

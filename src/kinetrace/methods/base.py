@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -45,6 +45,9 @@ class Method(ABC):
     """The parts of a recipe that it reads. With "backbone" among them, its clips come with windows."""
 
     tracks: ClassVar[Tracking] = "always"
+
+    defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """Settings, by section, in which it differs from the other methods."""
 
     def __init__(self, recipe: "Recipe") -> None:
         self.recipe, self.tracker = recipe, recipe.analysis.tracker

@@ -24,7 +24,7 @@ class CodebookSettings:
     Attributes
     ----------
     descriptors
-        Which of the five to use.
+        Which of the five to use. "mbh" is MBHx and MBHy as one.
     sample_size
         Trajectories that the codebook is fitted on.
     c
@@ -36,7 +36,7 @@ class CodebookSettings:
     c: float = 100.0
 
     def __post_init__(self) -> None:
-        descriptors = checked_names("descriptors", "a descriptor", self.descriptors, DESCRIPTORS)
+        descriptors = checked_names("descriptors", "a descriptor", self.descriptors, (*DESCRIPTORS, "mbh"))
         object.__setattr__(self, "descriptors", descriptors)
         check_range("sample_size", self.sample_size, 100, 10_000_000)
         check_range("c", self.c, 1e-6, 1e6)
@@ -74,7 +74,7 @@ class CodebookMethod(Method):
 
     @property
     def _sizes(self) -> list[int]:
-        return [self.tracker.sizes[name] for name in self.settings.descriptors]
+        return [at.stop - at.start for at in map(self.tracker.columns.__getitem__, self.settings.descriptors)]
 
     def _chosen(self, descriptors: np.ndarray) -> np.ndarray:
         if self.settings.descriptors == DESCRIPTORS:

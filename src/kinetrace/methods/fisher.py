@@ -1,6 +1,8 @@
 """Method `fisher`: Fisher vectors of trajectory descriptors under linear SVMs (Wang and Schmid, 2013)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -8,8 +10,11 @@ from kinetrace.checks import check_choice, check_flag, check_range
 from kinetrace.encoding import FisherVector, L2Normalizer, PowerNormalizer
 from kinetrace.encoding.normalisation import Power
 from kinetrace.features.clip_features import ClipFeatures
-from kinetrace.methods.codebook import CodebookMethod, CodebookSettings
+from kinetrace.methods.base import TrainingSet
+from kinetrace.methods.codebook import CodebookMethod, CodebookSettings, moving_and_still
+from kinetrace.methods.kernel_sum import Part
 from kinetrace.methods.svm import linear_gram
+from kinetrace.runtime import Runtime
 
 _MIN_ROWS_PER_GAUSSIAN = 50
 
@@ -76,3 +81,28 @@ class Fisher(CodebookMethod):
 
     def _evidence(self, vector: np.ndarray) -> np.ndarray:
         return self.learned["weights"] @ vector
+
+
+class FisherPart(Part):
+    """The vector of method `fisher`, with its axis of stillness as one more value."""
+
+    def __init__(self, fisher: Fisher) -> None:
+        self.fisher = fisher
+
+    def _with_stillness(self, vector: np.ndarray, clip: ClipFeatures) -> np.ndarray:
+        moving, still = moving_and_still(clip)
+        return np.append(moving * vector, still * len(self.fisher.encoder.part_sizes_) ** 0.5).astype(np.float32)
+
+    def fit(self, data: TrainingSet, runtime: Runtime) -> Self:
+        self.vectors = np.array(list(map(self._with_stillness, self.fisher.fit_and_encode(data, runtime), data.clips)))
+        return self
+
+    def encode(self, clip: ClipFeatures) -> np.ndarray:
+        return self._with_stillness(self.fisher.encode(clip), clip)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return self.fisher.encoder.arrays()
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
+        self.fisher.restore(arrays)
+        return self

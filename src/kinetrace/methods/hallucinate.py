@@ -15,8 +15,9 @@ from sklearn.utils.extmath import randomized_svd
 
 from kinetrace.encoding import CountSketch, PowerNormalizer
 from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.methods.backbone import BackboneOnly
 from kinetrace.methods.base import TrainingSet
-from kinetrace.methods.kernel_sum import BackboneOnly, Part, unit
+from kinetrace.methods.kernel_sum import Part, unit
 from kinetrace.methods.targets import Targets
 from kinetrace.runtime import Runtime
 from kinetrace.threads import Threads

@@ -1,17 +1,13 @@
-"""SVMs on a backbone's features and one more part, as a weighted sum of linear kernels.
-
-Method `backbone` is this with no second part. So the methods that build on it share its head and
-its tuning, and differ from it only by what they add.
-"""
+"""SVMs on one or two kinds of vector, as a weighted sum of linear kernels."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
 from kinetrace.features.clip_features import ClipFeatures
-from kinetrace.methods.base import Method, Tracking, TrainingSet
+from kinetrace.methods.base import Method, TrainingSet
 from kinetrace.methods.calibration import Calibration
 from kinetrace.methods.svm import fit_machines, held_out_decisions, linear_gram
 from kinetrace.runtime import Runtime
@@ -52,69 +48,36 @@ def unit(rows: np.ndarray) -> np.ndarray:
     return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)
 
 
-class BackbonePart(Part):
-    """The last layer, averaged over the clip, less the training mean, at unit length."""
-
-    def __init__(self, *, flow: bool) -> None:
-        self._flow = flow
-
-    def _pooled(self, clip: ClipFeatures) -> np.ndarray:
-        windows = clip.backbone_windows
-        sequences = [windows.sequence, windows.flow] if self._flow else [windows.sequence]
-        return np.concatenate([np.mean(s, axis=(0, 1), dtype=np.float32) for s in sequences if s is not None])
-
-    def fit(self, data: TrainingSet, runtime: Runtime) -> Self:
-        pooled = np.array([self._pooled(clip) for clip in data.clips])
-        self._mean = pooled.mean(axis=0)
-        self.vectors = unit(pooled - self._mean)
-        return self
-
-    def encode(self, clip: ClipFeatures) -> np.ndarray:
-        return unit(self._pooled(clip) - self._mean)
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {"backbone.mean": self._mean}
-
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
-        self._mean = arrays["backbone.mean"]
-        return self
-
-
-class BackboneOnly(Method):
-    sections: ClassVar[tuple[str, ...]] = ("backbone",)
-    tracks: ClassVar[Tracking] = "never"
+class KernelSum(Method):
+    @abstractmethod
+    def new_parts(self) -> list[Part]: ...
 
     @property
-    def c(self) -> float:
-        """The SVMs' penalty: 100, unless `fusion` is given another in [fisher]."""
-        return self.recipe.fisher.c
-
-    def new_parts(self) -> list[Part]:
-        backbone = self.recipe.for_prediction.backbone
-        return [BackbonePart(flow=bool(backbone and backbone.flow))]
+    def weighs(self) -> bool:
+        """Whether two parts are weighed. If not, their vectors are just joined."""
+        return True
 
     def fit(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
         return self.fit_head([part.fit(data, runtime) for part in self.new_parts()], data, runtime.jobs)
 
     def fit_head(self, parts: Sequence[Part], data: TrainingSet, jobs: int) -> np.ndarray:
         """Weigh fitted parts by the calibrated log-loss on held-out clips, and fit the SVMs."""
-        self._parts = parts
-        grams, scales = zip(*(_scaled_gram(part.vectors, jobs) for part in parts), strict=True)
-        candidates = [(1 - share, share) for share in _SHARES] if len(parts) > 1 else [(1.0,)]
+        self.parts, c = parts, self.recipe.fisher.c
+        grams, scales = zip(*(self._scaled_gram(part.vectors, jobs) for part in parts), strict=True)
+        candidates = [(1 - share, share) for share in _SHARES] if self.weighs and parts[1:] else [(1.0,) * len(parts)]
         decisions = np.full((len(candidates), *data.targets.shape), np.nan)
         for fold, test in enumerate(data.held_out):
             refitted = [part.held_out_vectors(fold) for part in parts]
-            fair = [g if v is None else _scaled_gram(v, jobs)[0] for g, v in zip(grams, refitted, strict=True)]
+            fair = [g if v is None else self._scaled_gram(v, jobs)[0] for g, v in zip(grams, refitted, strict=True)]
             for found, shares in zip(decisions, candidates, strict=True):
-                found[test] = held_out_decisions(np.tensordot(shares, fair, 1), data.targets, [test], self.c, jobs)[
-                    test
-                ]
+                gram = np.tensordot(shares, fair, 1)
+                found[test] = held_out_decisions(gram, data.targets, [test], c, jobs)[test]
         losses = [
             Calibration.fit(d, data.targets, multi_label=data.multi_label).loss(d, data.targets) for d in decisions
         ]
         best = int(np.argmin(losses))
         self.shares = np.array(candidates[best])
-        machines = fit_machines(np.tensordot(self.shares, grams, 1), data.targets, self.c, jobs)
+        machines = fit_machines(np.tensordot(self.shares, grams, 1), data.targets, c, jobs)
         self._intercepts = machines.intercepts
         self._weights = [
             (share * scale * machines.coefficients).astype(np.float32) @ part.vectors
@@ -123,23 +86,23 @@ class BackboneOnly(Method):
         return decisions[best]
 
     def decide(self, clip: ClipFeatures) -> np.ndarray:
-        return sum(w @ part.encode(clip) for w, part in zip(self._weights, self._parts, strict=True)) + self._intercepts
+        return sum(w @ part.encode(clip) for w, part in zip(self._weights, self.parts, strict=True)) + self._intercepts
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = {"head.shares": self.shares, "head.intercepts": self._intercepts}
-        for i, part in enumerate(self._parts):
+        for i, part in enumerate(self.parts):
             arrays |= part.arrays() | {f"head.weights.{i}": self._weights[i]}
         return arrays
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
-        self._parts = [part.restore(arrays) for part in self.new_parts()]
-        self._weights = [arrays[f"head.weights.{i}"] for i in range(len(self._parts))]
+        self.parts = [part.restore(arrays) for part in self.new_parts()]
+        self._weights = [arrays[f"head.weights.{i}"] for i in range(len(self.parts))]
         self.shares, self._intercepts = arrays["head.shares"], arrays["head.intercepts"]
         return self
 
-
-def _scaled_gram(vectors: np.ndarray, jobs: int) -> tuple[np.ndarray, float]:
-    """The Gram matrix, scaled so that the vectors have unit variance about their mean; and that scale."""
-    gram = linear_gram(vectors, jobs)
-    scale = 1 / max(gram.diagonal().mean() - gram.mean(), 1e-6)
-    return gram * scale, scale
+    def _scaled_gram(self, vectors: np.ndarray, jobs: int) -> tuple[np.ndarray, float]:
+        """The Gram matrix and its scale, which for weighing gives the vectors unit variance about their mean."""
+        gram = linear_gram(vectors, jobs)
+        scale = 1 / max(gram.diagonal().mean() - gram.mean(), 1e-6) if self.weighs else 1.0
+        gram *= scale
+        return gram, scale

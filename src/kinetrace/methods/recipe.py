@@ -11,22 +11,25 @@ from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.people import PeopleSettings
 from kinetrace.files import read_text
+from kinetrace.methods.backbone import BackboneOnly
 from kinetrace.methods.base import Method
 from kinetrace.methods.bow import Bow, BowSettings
+from kinetrace.methods.dtd import Dtd
 from kinetrace.methods.fisher import Fisher, FisherSettings
 from kinetrace.methods.fusion import Fusion
 from kinetrace.methods.hallucinate import Hallucinate
-from kinetrace.methods.kernel_sum import BackboneOnly
 from kinetrace.methods.paper_network import ExactFeatures, HafOnly, PaperNetwork
 from kinetrace.methods.targets import TargetSettings
-from kinetrace.networks.settings import BackboneSettings, NetworkSettings
+from kinetrace.networks.settings import BackboneSettings, DtdSettings, NetworkSettings
 from kinetrace.runtime import PathLike, RunOptions
 from kinetrace.trajectories.settings import TrackerSettings
+from kinetrace.trajectories.texture import TextureSettings
 from kinetrace.video.framing import VideoSettings
 
 METHODS: dict[str, type[Method]] = {
     "fisher": Fisher,
     "bow": Bow,
+    "dtd": Dtd,
     "backbone": BackboneOnly,
     "hallucinate": Hallucinate,
     "fusion": Fusion,
@@ -40,6 +43,8 @@ _SECTIONS: dict[str, type] = {
     "tracker": TrackerSettings,
     "fisher": FisherSettings,
     "bow": BowSettings,
+    "texture": TextureSettings,
+    "dtd": DtdSettings,
     "people": PeopleSettings,
     "backbone": BackboneSettings,
     "targets": TargetSettings,
@@ -58,6 +63,7 @@ class Options(RunOptions, total=False):
     fps: float | None
     crop: tuple[int, int, int, int] | None
     camera: str | None
+    subtract_background: bool | None
     preset: str | None
     backbone: str | None
 
@@ -68,6 +74,7 @@ _PLACES = {
     "fps": ("video", "fps"),
     "crop": ("video", "crop"),
     "camera": ("tracker", "camera"),
+    "subtract_background": ("tracker", "subtract_background"),
     "preset": ("tracker", "preset"),
     "backbone": ("backbone", "name"),
 }
@@ -82,6 +89,8 @@ class Recipe:
     analysis: Analysis
     fisher: FisherSettings
     bow: BowSettings
+    texture: TextureSettings
+    dtd: DtdSettings
     targets: TargetSettings
     network: NetworkSettings | None
     tracker_given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
@@ -93,20 +102,24 @@ class Recipe:
         method, seed = table.get("method", "fisher"), table.get("seed", 0)
         check_choice("method", method, METHODS)
         check_range("seed", seed, 0, 2**32 - 1)
-        made = {
-            name: kind(**_known(table.get(name, {}), [each.name for each in fields(kind)], f" in [{name}]"))
-            for name, kind in _SECTIONS.items()
-        }
-        kind = _method_class(method, network="network" in table)
+        kind, made = _method_class(method, network="network" in table), {}
+        for name, section in _SECTIONS.items():
+            given = _known(table.get(name, {}), [each.name for each in fields(section)], f" in [{name}]")
+            made[name] = section(**{**kind.defaults.get(name, {}), **given})
         used = {name: made[name] if name in kind.sections else None for name in made}
         if "method" not in table and {"backbone", "targets", "network"} & set(table):
             raise KinetraceError("the default method uses no backbone; choose method backbone, hallucinate or fusion")
+        if "method" not in table and "dtd" in table:
+            raise KinetraceError("the default method has no network; choose method dtd")
+        if used["dtd"]:
+            used["dtd"].descriptor_size(made["texture"].side)
         _check_together(method, used["backbone"], used["targets"], used["network"])
         track, crops = kind.tracks != "never", bool(used["backbone"] and used["backbone"].crop == "person")
         analysis = Analysis(
             video=made["video"],
             tracker=made["tracker"],
             track=track,
+            positions=bool(used["texture"]),
             backbone=used["backbone"],
             views=used["network"].views if used["network"] else 0,
             flow_is_target=method == "hallucinate" and "off" in made["targets"].streams,
@@ -118,6 +131,8 @@ class Recipe:
             analysis=analysis,
             fisher=used["fisher"] or FisherSettings(),
             bow=used["bow"] or BowSettings(),
+            texture=used["texture"] or TextureSettings(),
+            dtd=used["dtd"] or DtdSettings(),
             targets=used["targets"] or TargetSettings(),
             network=used["network"],
             tracker_given=frozenset(table.get("tracker", ())),

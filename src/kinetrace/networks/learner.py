@@ -1,6 +1,5 @@
 """The trainable network, with NumPy arrays in and out."""
 
-import threading
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -13,8 +12,6 @@ from kinetrace.networks.optimising import Examples, optimise
 from kinetrace.networks.settings import NetworkSettings
 from kinetrace.networks.streams import Network
 from kinetrace.runtime import Runtime
-
-_ONE_AT_A_TIME = threading.Lock()  # PyTorch's thread count is shared, and is set while predicting
 
 
 def _tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, torch.Tensor]:
@@ -61,7 +58,7 @@ class Learner:
         self.network.cpu()
 
     def logits(self, inputs: np.ndarray, sketched: Mapping[str, np.ndarray]) -> np.ndarray:
-        with _ONE_AT_A_TIME, single_threaded_networks(), torch.inference_mode():
+        with single_threaded_networks(), torch.inference_mode():
             return self.network(torch.tensor(inputs).float(), _tensors(sketched)).numpy().astype(float)
 
     def arrays(self) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """Finding the backbone that some settings name. This module does not need PyTorch until then."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,10 +16,13 @@ from kinetrace.runtime import Runtime
 if TYPE_CHECKING:
     from kinetrace.networks.backbone import Backbone
 
+_COUNTING = threading.Lock()
+_found: list[int] = []
+
 
 def require_deep_extra() -> None:
     if not all(map(find_spec, ("torch", "transformers"))):
-        raise KinetraceError('backbones need the deep extra: in a clone of kinetrace, run pip install ".[deep]"')
+        raise KinetraceError('networks need the deep extra: in a clone of kinetrace, run pip install ".[deep]"')
 
 
 @contextmanager
@@ -27,12 +31,16 @@ def single_threaded_networks() -> Iterator[None]:
     require_deep_extra()
     import torch
 
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
+    with _COUNTING:  # the count is shared, so the last block to end puts back what the first one found
+        _found.append(_found[0] if _found else torch.get_num_threads())
+        torch.set_num_threads(1)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        with _COUNTING:
+            before = _found.pop()
+            if not _found:
+                torch.set_num_threads(before)
 
 
 def load_backbone(settings: BackboneSettings, runtime: Runtime) -> tuple["Backbone", BackboneSettings]:

@@ -1,4 +1,4 @@
-"""What a user can set in a backbone. This module does not need PyTorch."""
+"""What a user can set in a network. This module does not need PyTorch."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -130,3 +130,64 @@ class NetworkSettings:
             check_range(name, getattr(self, name), low, high)
         if self.power_strength is not None:
             check_range("power_strength", self.power_strength, 0.001, 1e6)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DtdSettings:
+    """The network of the Deep Trajectory Descriptor. The defaults suit a CPU; the paper's are in its recipes.
+
+    Attributes
+    ----------
+    shrink
+        The canvases are first reduced by this factor, each block to its maximum.
+    channels, kernels, pools
+        Of the four convolutions, and of the three pools between them.
+    augment
+        Mirror, stretch and shift the canvases at random in training.
+    epochs
+        None takes as many as show the network 3000 examples, and at least 15.
+    batch_size, learning_rate, weight_decay
+        Of AdamW.
+    join
+        How the descriptor meets the Fisher vectors: "weighed" on held-out clips, "concatenated" as in
+        the paper, or "alone" for no Fisher vectors.
+    """
+
+    shrink: int = 3
+    channels: tuple[int, ...] = (16, 32, 48, 48)
+    kernels: tuple[int, ...] = (4, 3, 3, 3)
+    pools: tuple[int, ...] = (2, 2, 2)
+    augment: bool = True
+    epochs: int | None = None
+    batch_size: int = 16
+    learning_rate: float = 2e-3
+    weight_decay: float = 0.05
+    join: str = "weighed"
+
+    def __post_init__(self) -> None:
+        for name, count, highest in (("channels", 4, 1024), ("kernels", 4, 16), ("pools", 3, 8)):
+            if not isinstance(values := getattr(self, name), tuple | list) or len(values) != count:
+                raise KinetraceError(f"{name} must be {count} whole numbers, not {values!r}")
+            for value in values:
+                check_range(f"each number of {name}", value, 1, highest)
+            object.__setattr__(self, name, tuple(values))
+        check_range("shrink", self.shrink, 1, 16)
+        check_flag("augment", self.augment)
+        if self.epochs is not None:
+            check_range("epochs", self.epochs, 1, 10_000)
+        check_range("batch_size", self.batch_size, 1, 100_000)
+        check_range("learning_rate", self.learning_rate, 1e-9, 1.0)
+        check_range("weight_decay", self.weight_decay, 0.0, 10.0)
+        check_choice("join", self.join, ("weighed", "concatenated", "alone"))
+
+    def epochs_for(self, clips: int) -> int:
+        return self.epochs or max(-(-3000 // clips), 15)
+
+    def descriptor_size(self, side: int) -> int:
+        """Values in the descriptor of canvases with the given side."""
+        left = side // self.shrink
+        for size, pool in zip(self.kernels, (*self.pools, 1), strict=True):
+            left = (left - size + 1) // pool
+        if left < 1:
+            raise KinetraceError(f"canvases of side {side} are too small for these kernels and pools")
+        return self.channels[-1] * left**2

@@ -25,6 +25,8 @@ class Tracks:
         The size of a pixel at each of the n trajectories' levels.
     points
         Shape (n, length + 1, 2).
+    travelled
+        The length of each path without the camera's share: what its shape descriptor is divided by.
     descriptors
         Shape (n, width): the five descriptors side by side.
     """
@@ -33,6 +35,7 @@ class Tracks:
     middle: float
     scales: np.ndarray
     points: np.ndarray
+    travelled: np.ndarray
     descriptors: np.ndarray
 
 
@@ -90,9 +93,9 @@ class Describer:
     def _tracks(self, description: Description) -> Tracks:
         paths = description.paths
         descriptors = np.empty((len(paths.levels), self._settings.width), np.float32)
-        _assemble(paths.own_steps, description.sums.reshape(len(descriptors), -1), self._order, descriptors)
-        middle = paths.start + self._settings.length / 2
-        return Tracks(description.last_frame, middle, self._pyramid.factors[paths.levels], paths.points, descriptors)
+        travelled = _assemble(paths.own_steps, description.sums.reshape(len(descriptors), -1), self._order, descriptors)
+        middle, scales = paths.start + self._settings.length / 2, self._pyramid.factors[paths.levels]
+        return Tracks(description.last_frame, middle, scales, paths.points, travelled, descriptors)
 
 
 @kernel
@@ -118,9 +121,12 @@ def _describe(
 
 
 @brief_kernel
-def _assemble(steps: np.ndarray, sums: np.ndarray, order: np.ndarray, out: np.ndarray) -> None:
-    """The shape, which is the steps divided by their total length, then the histograms in `order`."""
-    length = steps.shape[1]
+def _assemble(steps: np.ndarray, sums: np.ndarray, order: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """The shape, which is the steps divided by their total length, then the histograms in `order`.
+
+    Returns those lengths.
+    """
+    length, lengths = steps.shape[1], np.empty(len(steps), np.float32)
     for n in range(len(steps)):
         travelled = np.float32(0)
         for t in range(length):
@@ -129,6 +135,8 @@ def _assemble(steps: np.ndarray, sums: np.ndarray, order: np.ndarray, out: np.nd
             out[n, 2 * t], out[n, 2 * t + 1] = steps[n, t, 0] / travelled, steps[n, t, 1] / travelled
         for i in range(len(order)):
             out[n, np.uint64(2 * length + i)] = item(sums, (n, order[i]))
+        lengths[n] = travelled
+    return lengths
 
 
 @brief_kernel

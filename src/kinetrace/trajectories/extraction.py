@@ -60,7 +60,9 @@ class Trajectories:
     def from_rows(
         cls, header: np.ndarray, descriptors: np.ndarray, points: np.ndarray, tracker: TrackerSettings
     ) -> Self:
-        return cls(header=header, points=points, **{name: descriptors[:, at] for name, at in tracker.columns.items()})
+        return cls(
+            header=header, points=points, **{name: descriptors[:, tracker.columns[name]] for name in tracker.sizes}
+        )
 
     @classmethod
     def empty(cls, tracker: TrackerSettings) -> Self:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from kinetrace.checks import check_choice, check_range
+from kinetrace.checks import check_choice, check_flag, check_range
 
 VERSION = 1
 """Raised whenever the same frames and settings would give different trajectories."""
@@ -25,6 +25,9 @@ class TrackerSettings:
     camera
         "moving" estimates and removes camera motion (improved trajectories). "fixed" does not,
         which also keeps motion of under a pixel a step.
+    subtract_background
+        Start trajectories only on ViBe's foreground (bIDT). It takes the place of camera
+        compensation, so it makes `camera` "fixed".
     length
         Steps in a trajectory.
     stride
@@ -41,6 +44,7 @@ class TrackerSettings:
 
     preset: Preset = "fast"
     camera: Camera = "moving"
+    subtract_background: bool = False
     length: int = 15
     stride: int = 5
     patch: int = 32
@@ -52,6 +56,9 @@ class TrackerSettings:
     def __post_init__(self) -> None:
         check_choice("preset", self.preset, Preset)
         check_choice("camera", self.camera, Camera)
+        check_flag("subtract_background", self.subtract_background)
+        if self.subtract_background:
+            object.__setattr__(self, "camera", "fixed")
         check_range("length", self.length, 1, 300)
         check_range("stride", self.stride, 1, 1000)
         check_range("patch", self.patch, 4, 1000)
@@ -68,12 +75,12 @@ class TrackerSettings:
 
     @property
     def columns(self) -> dict[str, slice]:
-        """Where each descriptor lies in a row that holds all five."""
+        """Where each descriptor lies in a row that holds all five. "mbh" is both of its halves."""
         columns, start = {}, 0
         for name, size in self.sizes.items():
             columns[name] = slice(start, start + size)
             start += size
-        return columns
+        return columns | {"mbh": slice(columns["mbhx"].start, start)}
 
     @property
     def width(self) -> int:

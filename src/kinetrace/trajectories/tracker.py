@@ -10,7 +10,7 @@ H. Wang and C. Schmid, "Action recognition with improved trajectories", ICCV 201
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise, starmap
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from kinetrace.trajectories.describing import Describer, Description, Scene, Tra
 from kinetrace.trajectories.foreground import ForegroundTest, everything, steps_by_itself, travels_by_itself
 from kinetrace.trajectories.pyramid import Pyramid
 from kinetrace.trajectories.settings import TrackerSettings
+from kinetrace.trajectories.subtraction import Admitted, on_foreground
 from kinetrace.trajectories.tracking import LiveTracks
 from kinetrace.trajectories.warping import warped_camera
 from kinetrace.video.pacing import Frame
@@ -77,26 +78,29 @@ def track(
     parts = parts or Parts.chosen_by(settings)
     tracker = _Tracker(first.grey.shape, settings, parts, people)
     describer = Describer(tracker.pyramid, settings, parts.row_step)
+    frames = chain([first], frames)
+    subtract = settings.subtract_background
+    admitted = on_foreground(frames, tracker.pyramid, settings.length) if subtract else map(Admitted, frames)
 
     def describe(job: tuple[Scene, list[Description]]) -> tuple[int, list[Description], np.ndarray]:
         return job[0].move, job[1], describer.patches(*job)
 
     if threads == 1:
-        for described in map(describe, tracker.follow(tracker.moves(chain([first], frames)))):
+        for described in map(describe, tracker.follow(tracker.moves(admitted))):
             yield from describer.collect(*described)
         return
 
     # A thread takes a run of frames, whose expansions then stay in its core's cache.
     size = 8 if first.grey.size < 500_000 else 4
     with Threads(min(threads, _MAX_THREADS)) as pool:
-        runs = _overlapping(first, batches(frames, size))
+        runs = _overlapping(next(admitted), batches(admitted, size))
         moves = chain.from_iterable(pool.map(lambda run: list(tracker.moves(run)), runs))
         jobs = batches(tracker.follow(moves), size)
         for described in chain.from_iterable(pool.map(lambda batch: list(map(describe, batch)), jobs)):
             yield from describer.collect(*described)
 
 
-def _overlapping(first: Frame, runs: Iterable[list[Frame]]) -> Iterator[list[Frame]]:
+def _overlapping(first: Admitted, runs: Iterable[list[Admitted]]) -> Iterator[list[Admitted]]:
     for run in runs:
         yield [first, *run]
         first = run[-1]
@@ -107,7 +111,7 @@ class _Move:
     """From one frame to the next: what is needed of the earlier, the later, and the motion between."""
 
     images: np.ndarray
-    textured: np.ndarray
+    starts: np.ndarray
     later: Frame
     motion: Motion
 
@@ -116,9 +120,20 @@ class _Tracker:
     def __init__(self, shape: tuple[int, ...], settings: TrackerSettings, parts: Parts, people: People | None) -> None:
         self.pyramid = Pyramid(shape[1], shape[0], settings)
         self._settings, self._parts, self._people = settings, parts, people
+        rest = np.zeros_like(self.pyramid.empty(2))
+        self._rest = Motion(self.pyramid.no_camera, rest, rest)
 
-    def moves(self, frames: Iterable[Frame]) -> Iterator[_Move]:
-        return starmap(self._move, pairwise(map(self._view, frames)))
+    def moves(self, frames: Iterable[Admitted]) -> Iterator[_Move]:
+        view = None
+        for earlier, later in pairwise(frames):
+            if earlier.idle:
+                view, nothing = None, np.zeros(len(self.pyramid.grid_points), np.bool_)
+                yield _Move(np.empty(0, np.uint8), nothing, later.frame, self._rest)
+                continue
+            before, view = view or self._view(earlier.frame), self._view(later.frame)
+            textured = before.strengths > QUALITY
+            starts = textured if earlier.points is None else textured & earlier.points
+            yield _Move(before.images, starts, later.frame, self._motion(before, view))
 
     def _view(self, frame: Frame) -> View:
         images = self.pyramid.shrink(frame.grey)
@@ -126,13 +141,8 @@ class _Tracker:
         people = self._people(frame.number) if self._people else _NOBODY
         return View(frame, images, expansions, corner_strengths(self.pyramid, images), people)
 
-    def _move(self, earlier: View, later: View) -> _Move:
-        if later.frame.still:
-            rest = np.zeros_like(self.pyramid.empty(2))
-            motion = Motion(self.pyramid.no_camera, rest, rest)
-        else:
-            motion = self._parts.camera(self.pyramid, self._parts.flow, earlier, later)
-        return _Move(earlier.images, earlier.strengths > QUALITY, later.frame, motion)
+    def _motion(self, earlier: View, later: View) -> Motion:
+        return self._rest if later.frame.still else self._parts.camera(self.pyramid, self._parts.flow, earlier, later)
 
     def follow(self, moves: Iterable[_Move]) -> Iterator[tuple[Scene, list[Description]]]:
         """Each scene with the accepted tracks that cross it, as soon as all of those are known."""
@@ -141,7 +151,7 @@ class _Tracker:
         accepted: deque[Description] = deque()
         for number, move in enumerate(moves):
             if number % self._settings.seed_every == 0:
-                live.seed(move.textured)
+                live.seed(move.starts)
             for paths in live.advance(move.motion, move.later.steps):
                 if (keep := self._parts.foreground(paths)).any():
                     accepted.append(Description(paths[keep], number, move.later.number, self._settings))

@@ -5,6 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
 
 from kinetrace.files import replacing
@@ -20,3 +21,9 @@ def write_mp4(path: Path, frames: Iterable[np.ndarray], *, fps: float) -> None:
                 stream.height, stream.width = pixels.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode())
+
+
+def write_png(path: Path, pixels: np.ndarray) -> None:
+    """Write one RGB frame."""
+    with replacing(path) as file:
+        file.write(cv2.imencode(".png", np.ascontiguousarray(pixels[..., ::-1]))[1].tobytes())

@@ -1,0 +1,55 @@
+"""Writing whole, unquantised trajectories. They bypass the cache."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from kinetrace.analysis.outputs import Extracted, Output
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.features.analysis import Analysis
+from kinetrace.features.pipeline import stream_people
+from kinetrace.features.workers import for_each_video
+from kinetrace.npz import write_npz
+from kinetrace.runtime import Runtime
+from kinetrace.trajectories.boxes import Boxes
+from kinetrace.trajectories.extraction import Trajectories, stream_trajectories
+from kinetrace.trajectories.text_input import is_stored, read_trajectories
+from kinetrace.video.framing import VideoSettings
+
+
+def export_trajectories(
+    outputs: list[Output], analysis: Analysis, boxes: Path | None, runtime: Runtime
+) -> Iterator[Extracted | InputError]:
+    people: list[Boxes | InputError | None] = [None] * len(outputs)
+    if boxes is not None:
+        people = [*_box_files(outputs, boxes)]
+    elif analysis.people:
+        people = [*stream_people([output.video for output in outputs], analysis, runtime)]
+    yield from (found for found in people if isinstance(found, InputError))
+    jobs = [(output, found) for output, found in zip(outputs, people, strict=True) if not isinstance(found, InputError)]
+    yield from for_each_video(partial(_write, analysis=analysis), jobs, runtime, "Extracting")
+
+
+def _box_files(outputs: list[Output], boxes: Path) -> list[Path]:
+    """In a folder, a box file lies where its video does in the folder that was searched, or at the top."""
+    if not boxes.is_dir():
+        if len(outputs) > 1:
+            raise KinetraceError(f"{boxes}: for several videos, boxes must be a folder that has NAME.bb for each")
+        return [boxes] * len(outputs)
+    if len({output.name for output in outputs}) < len(outputs):
+        raise KinetraceError("some videos share a name, and so would share a box file; give the folder above them")
+    namesakes, nested = Counter(o.name.name for o in outputs), [boxes / f"{o.name}.bb" for o in outputs]
+    return [file if file.exists() or namesakes[file.stem] > 1 else boxes / file.name for file in nested]
+
+
+def _write(job: tuple[Output, Boxes | None], threads: int, *, analysis: Analysis) -> Extracted:
+    (output, boxes), tracker, video = job, analysis.tracker, analysis.video
+    if is_stored(output.video):
+        if video != VideoSettings() or boxes or tracker.subtract_background:
+            raise InputError(output.video, "is already computed, so no setting of the analysis can be applied")
+        batches = read_trajectories(output.video, tracker=tracker)
+    else:
+        batches = stream_trajectories(output.video, tracker=tracker, video=video, boxes=boxes, jobs=threads)
+    rows = write_npz(output.file, map(vars, batches), empty=vars(Trajectories.empty(tracker)), comment=output.origin)
+    return Extracted(output.video, output.file, rows["header"])

@@ -1,0 +1,53 @@
+"""The files that `extract` writes: their names, and whose they are."""
+
+import hashlib
+import os
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from kinetrace.features.inputs import Input
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """A video, the file that was written for it, and how many trajectories it has if it was tracked."""
+
+    path: Path
+    output: Path
+    trajectories: int | None
+
+
+@dataclass(frozen=True)
+class Output:
+    """Where a video's features go. `origin` is kept as the file's zip comment, by which a later run knows it."""
+
+    video: Path
+    name: Path
+    file: Path
+    origin: bytes
+
+
+def name_outputs(inputs: list[Input], folder: Path, features: str) -> list[Output]:
+    """Name a file after its video, with a tag if another video has the name, in this run or an earlier one."""
+    outputs: dict[bytes, Output] = {}
+    taken = set()
+    for video, name in inputs:
+        origin = hashlib.sha256(os.fsencode(f"{features} {video.resolve()}")).hexdigest()[:16].encode()
+        stem = name.name if video.is_dir() else name.stem
+        file = folder / name.parent / f"{stem}.npz"
+        tagged = file.with_name(f"{stem}-{origin[:8].decode()}.npz")
+        clash = _origin_of(file) != origin if file.exists() else str(file).casefold() in taken
+        if clash or tagged.exists():
+            file = tagged
+        taken.add(str(file).casefold())
+        outputs.setdefault(origin, Output(video, name.with_name(stem), file, origin))
+    return list(outputs.values())
+
+
+def _origin_of(file: Path) -> bytes | None:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return archive.comment
+    except (OSError, zipfile.BadZipFile):
+        return None
