@@ -1,11 +1,13 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import kinetrace
-from support import SMALL, write_clips
+from kinetrace.cli.main import main
+from support import SMALL, SMALL_TOML, write_clips
 
 settings.register_profile(
     "seeded",
@@ -61,3 +63,19 @@ def model_file(model, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.safetensors"
     model.save(path)
     return path
+
+
+@pytest.fixture
+def run(capsys, monkeypatch, tmp_path):
+    """Run the command line in a fresh folder. It gives the exit status, the output and the messages."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    (tmp_path / "small.toml").write_text(SMALL_TOML)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["kinetrace", *map(str, arguments), "--jobs", "1"])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

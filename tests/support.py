@@ -71,6 +71,18 @@ def write_video(
     return path
 
 
+def write_recording(path, script, *, seed=0):
+    """Synthetic actions one after another, from (action, seconds). None is idle. Returns the rows of its table."""
+    frames, rows = [], []
+    for number, (action, seconds) in enumerate(script):
+        random, count = np.random.default_rng([seed, 99, number]), round(seconds * FPS)
+        if action in CLASSES:
+            rows.append((path, action, len(frames) / FPS, (len(frames) + count) / FPS))
+        frames += render(action, random, frames=count) if action else [*render("wave", random, frames=1)] * count
+    write_mp4(path, frames, fps=FPS)
+    return rows
+
+
 def write_audio(path):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("aac", rate=8000, layout="mono")

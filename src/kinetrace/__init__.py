@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 from kinetrace.errors import InputError, KinetraceError
 
 if TYPE_CHECKING:
-    from kinetrace.analysis.evaluation import Evaluation, evaluate
+    from kinetrace.analysis.evaluation import evaluate
     from kinetrace.analysis.export import extract
     from kinetrace.analysis.inspection import info
+    from kinetrace.analysis.results import Evaluation
+    from kinetrace.analysis.timelines import Timeline, timeline
     from kinetrace.methods.model import Model, Prediction, load
     from kinetrace.methods.training import train
     from kinetrace.trajectories.extraction import Trajectories, extract_trajectories, stream_trajectories
@@ -24,7 +26,9 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
-    "analysis.evaluation": ("Evaluation", "evaluate"),
+    "analysis.evaluation": ("evaluate",),
+    "analysis.results": ("Evaluation",),
+    "analysis.timelines": ("Timeline", "timeline"),
     "analysis.export": ("extract",),
     "analysis.inspection": ("info",),
     "methods.model": ("Model", "Prediction", "load"),
@@ -41,6 +45,7 @@ __all__ = [
     "KinetraceError",
     "Model",
     "Prediction",
+    "Timeline",
     "TrackerSettings",
     "Trajectories",
     "VideoSettings",
@@ -51,6 +56,7 @@ __all__ = [
     "load",
     "read_trajectories",
     "stream_trajectories",
+    "timeline",
     "train",
 ]
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, get_args
 
 from kinetrace.errors import KinetraceError
@@ -41,6 +42,13 @@ def check_text(name: str, value: Any) -> None:
 def check_flag(name: str, value: Any) -> None:
     if not isinstance(value, bool):
         raise KinetraceError(f"{name} must be true or false, not {value!r}")
+
+
+def check_suffix(path: Path, allowed: Sequence[str]) -> str:
+    """Require a file name that says which of some formats to write, and return its ending."""
+    if (suffix := path.suffix.lower()) not in allowed:
+        raise KinetraceError(f"{path}: the name must end in {' or '.join(allowed)}")
+    return suffix
 
 
 def suggestion(typed: str, names: Iterable[str]) -> str:

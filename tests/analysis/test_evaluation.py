@@ -5,7 +5,7 @@ import pytest
 
 import kinetrace
 from kinetrace import InputError, KinetraceError, Prediction
-from kinetrace.analysis import evaluation
+from kinetrace.analysis import cross_validation
 from kinetrace.analysis.metrics import Outcomes, accuracy_interval
 from kinetrace.methods import codebook
 from support import SMALL, moving_square, rgb_frames, write_table, write_video
@@ -14,18 +14,18 @@ from support import SMALL, moving_square, rgb_frames, write_table, write_video
 @pytest.fixture
 def splits(monkeypatch):
     """For each fold, the fingerprints that its codebook saw and those that it was tested on."""
-    seen, sample, judge = [], codebook.sample_descriptors, evaluation._judge
+    seen, sample, judge = [], codebook.sample_descriptors, cross_validation.judge_clips
 
     def sampling(clips, *arguments):
         seen.append([{clip.fingerprint for clip in clips}])
         return sample(clips, *arguments)
 
-    def judging(model, data, store):
+    def judging(model, data, groups, fold, store):
         seen[-1].append({clip.fingerprint for clip in store.features(data.paths, model.recipe.analysis).values()})
-        return judge(model, data, store)
+        return judge(model, data, groups, fold, store)
 
     monkeypatch.setattr(codebook, "sample_descriptors", sampling)
-    monkeypatch.setattr(evaluation, "_judge", judging)
+    monkeypatch.setattr(cross_validation, "judge_clips", judging)
     return seen
 
 
@@ -55,8 +55,8 @@ def test_test_clips_do_not_choose_the_size_or_rate(clips, new_clips, tmp_path, m
     rows = [(path, path.parent.name, "train") for path in sorted(clips.glob("*/person[01]*"))]
     frames = np.repeat(rgb_frames(new_clips / "wave/person0_wave.mp4"), 2, axis=1).repeat(2, axis=2)
     rows += [(write_video(tmp_path / f"{n}.mp4", frames[n:], fps=15), "wave", "test") for n in range(7)]
-    models, fit = [], evaluation.fit
-    monkeypatch.setattr(evaluation, "fit", lambda *a, **k: models.append(fit(*a, **k)) or models[-1])
+    models, fit = [], cross_validation.fit
+    monkeypatch.setattr(cross_validation, "fit", lambda *a, **k: models.append(fit(*a, **k)) or models[-1])
     result = kinetrace.evaluate(write_table(tmp_path / "t.csv", "path,label,split", rows), config=SMALL, jobs=1)
     assert [model.recipe.analysis.video for model in models] == [kinetrace.VideoSettings(size=120, fps=25)]
     assert result.clips == 7

@@ -6,23 +6,7 @@ import sys
 
 import pytest
 
-from kinetrace.cli.main import main
-from support import SMALL_TOML, moving_square, write_video
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
-    (tmp_path / "small.toml").write_text(SMALL_TOML)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["kinetrace", *map(str, arguments), "--jobs", "1"])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
+from support import moving_square, write_video
 
 
 def test_help_imports_nothing_heavy():

@@ -63,12 +63,35 @@ def test_tables_as_people_save_them(read, text):
         ("path,label,groups\na.mp4,x,1\n", "did you mean 'group'"),
         ("path,label,label\na.mp4,x,y\n", "two columns named 'label'"),
         ("path,label,fold\na.mp4,x,1\n./a.mp4,y,2\n", "line 3: ./a.mp4 is listed above with another fold"),
-        ("path,label,start,end\na.mp4,x,1,2\n", "only whole videos"),
+        ("path,label,start,end\na.mp4,x,1,\n", "line 2 has no end"),
+        ("path,label,onset,offset\na.mp4,x,1,2\n", "times go in columns 'start' and 'end'"),
+        ("path,label,start,end\na.mp4,x,-1,2\n", "line 2: the start '-1' is not a time"),
+        ("path,label,start,end\na.mp4,x,1:75,2\n", "line 2: the start '1:75' is not a time"),
+        ("path,label,start,end\na.mp4,x,12:01:02 AM,2\n", "is not a time"),
+        ('path,label,start,end\na.mp4,x,1,"1,234"\n', "could be about 1 seconds or 1234"),
+        ("path;label;start;end\na.mp4;x;1,5;1.234\n", "could be about 1 seconds or 1234"),
     ],
 )
 def test_bad_tables_name_the_cause(read, text, message):
     with pytest.raises(InputError, match=f"labels.csv: .*{message}"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        "62.5;3723.25",
+        "62,5;3723,25",
+        "1:02.5;1:02:03.25",
+        "00:01:02,500;62:03,250",
+        "62.5 s;3,723.25",
+        "62,500;3.723,25",
+        "6.25E+01;3 723.25",
+    ],
+)
+@pytest.mark.parametrize("header", ["start;end", "Start (s);End time"])
+def test_times_as_people_write_them(read, header, times):
+    assert read(f"path;label;{header}\nv/a.mp4;x;{times}\n").clips[0].span == (62.5, 3723.25)
 
 
 def test_another_encoding_is_refused(read):

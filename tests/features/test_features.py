@@ -65,7 +65,7 @@ def test_the_cache_is_small_and_keyed_by_content_and_settings(video, runtime, mo
     assert features(write_video(video, moving_square(30)), runtime).count < cold.count
     monkeypatch.setattr(sources, "track", None)
     warm = features(renamed, runtime)
-    assert (warm.count, warm.steps, warm.fingerprint) == (cold.count, 39, cold.fingerprint)
+    assert (warm.count, warm.video.steps, warm.fingerprint) == (cold.count, 39, cold.fingerprint)
 
 
 @pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-500], lambda b: bytes([b[0] ^ 1]) + b[1:]])

@@ -9,7 +9,7 @@ import pytest
 import kinetrace
 from footage import shaken
 from kinetrace.methods.recipe import METHODS
-from support import CLASSES, SMALL, rgb_frames, texture, write_table, write_video
+from support import CLASSES, SMALL, rgb_frames, texture, write_recording, write_table, write_video
 
 
 @pytest.fixture(scope="module", params=METHODS)
@@ -73,6 +73,28 @@ def test_a_phone_copy_gets_the_clips_label(trained, new_clips, run, tmp_path, ac
     sideways = [np.rot90(cv2.resize(frames[n * 25 // 60], (640, 480))) for n in range(len(frames) * 60 // 25)]
     copy = write_video(tmp_path / "phone.mp4", sideways, fps=60, display=(-90, False))
     assert trained.predict(copy, **run).label == trained.predict(video, **run).label
+
+
+def test_a_timeline(method, trained, run, tmp_path):
+    write_recording(tmp_path / "long.mp4", [("jump", 3), (None, 4), ("wave", 3)])
+    found = kinetrace.timeline(trained, tmp_path / "long.mp4", min_score=0.34, **run)
+    assert found.intervals
+    assert not [each for each in found.intervals if each.start < 6.2 and each.end > 3.8]
+    if METHODS[method].tracks == "always":
+        assert [found.totals[name].seconds > 2 for name in CLASSES] == [True, False, True]
+
+
+def test_segments_with_overlapping_labels(method, run, tmp_path):
+    rows = []
+    for seed in range(2):
+        rows += write_recording(
+            tmp_path / f"{seed}.mp4", [("jump", 2), ("squat", 2), (None, 2), ("wave", 2)], seed=seed
+        )
+        rows.append((rows[-1][0], "legs", 0, 4))
+    table = write_table(tmp_path / "t.csv", "path,label,start,end", rows)
+    result = kinetrace.evaluate(table, method, config=SMALL, **run)
+    assert (result.multi_label, result.clips, len(result.folds)) == (True, 8, 2)
+    assert result.mean_average_precision > (0.7 if METHODS[method].tracks == "always" else 0.2)
 
 
 def test_frames_in_memory(trained, new_clips, run):

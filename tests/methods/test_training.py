@@ -70,7 +70,7 @@ def test_settings_reach_the_model(clips, new_clips, tmp_path):
         ("[fisher]\ngausians = 4", r"unknown setting 'gausians' in \[fisher\]; did you mean 'gaussians'"),
         ("[fisher]\ngaussians = 0", "gaussians must be a whole number from 1 to 4,096, not 0"),
         ("[fisher]\nc = 'high'", "c must be a number"),
-        ("method = 'svm'", "method cannot be 'svm'; choose from fisher, bow, backbone"),
+        ("method = 'svm'", "method cannot be 'svm'; choose from fisher, bow, dtd, backbone"),
         ("[network]", "the default method uses no backbone"),
         ("method = 'backbone'\n[backbone]\nchecksum = 5", "checksum must be text"),
         ("method = 'fusion'\n[network]\nmultitask = true", "multitask is a form of method hallucinate"),

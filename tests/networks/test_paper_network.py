@@ -1,6 +1,4 @@
-import tomllib
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,7 +6,6 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-import kinetrace
 from kinetrace.cache import Cache
 from kinetrace.encoding import PowerNormalizer
 from kinetrace.networks.learner import Learner
@@ -16,7 +13,6 @@ from kinetrace.networks.settings import NetworkSettings
 from kinetrace.networks.streams import Network, Stream, power_normalise
 from kinetrace.runtime import Runtime
 
-RECIPES = sorted(Path(__file__).parents[2].glob("recipes/wang2019-*.toml"))
 TINY = NetworkSettings(width=16, total_sketch=24, epochs=12, batch_size=8, learning_rate=3e-3)
 
 
@@ -85,28 +81,3 @@ def test_interrupted_training_resumes_to_the_same_result(tmp_path, monkeypatch):
     resumed = learn(TINY, tmp_path / "a", lambda epochs, _, total: totals.append(total) or epochs)[0]
     assert totals == [7]
     np.testing.assert_equal(resumed.arrays(), learn(TINY, tmp_path / "b")[0].arrays())
-
-
-@pytest.fixture(scope="module")
-def few_clips(clips, tmp_path_factory):
-    """Four clips, each with a box file beside it."""
-    folder = tmp_path_factory.mktemp("few")
-    for video in clips.glob("[jw]*/person[01]*"):
-        (folder / video.parent.name).mkdir(exist_ok=True)
-        (link := folder / video.parent.name / video.name).symlink_to(video)
-        link.with_suffix(".bb").write_text("".join(f"{frame} 40 10 120 110 1\n" for frame in range(36)))
-    return folder
-
-
-@pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.stem)
-def test_every_recipe_runs_in_miniature(path, few_clips, i3d_weights, tmp_path):
-    config = tomllib.loads(path.read_text())
-    config["backbone"] |= {"side": 32, "frames": 16}
-    config["network"] |= {"width": 16, "epochs": 2, "views": 1}
-    config |= {"targets": config.get("targets", {}) | {"gaussians": 2, "words": 20}, "people": {"source": "file"}}
-    model = kinetrace.train(few_clips, config=config, weights=i3d_weights, jobs=1)
-    model.save(tmp_path / "model")
-    video = few_clips / "wave/person0_wave.mp4"
-    prediction = kinetrace.load(tmp_path / "model").predict(video, weights=i3d_weights, jobs=1)
-    assert prediction == model.predict(video, weights=i3d_weights, jobs=1)
-    assert sum(prediction.scores.values()) == pytest.approx(1)

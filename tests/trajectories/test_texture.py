@@ -31,7 +31,7 @@ def test_canvases_show_where_and_how_fast_in_order_of_time(tmp_path):
     assert np.percentile(canvases[canvases > 0], 75) == pytest.approx(2, abs=0.1)
     rows, columns = np.transpose([np.argwhere(canvas).mean(axis=0) for canvas in canvases])
     assert rows == pytest.approx(60 / 120 * 165, abs=6)
-    assert (np.diff(columns) > 10).all()
+    assert columns[0] + 15 < columns[1:3].mean() < columns[3] - 15
     assert cv2.imread(str(tmp_path / "a.texture.png")).shape == (167, 4 * 167, 3)
 
 

@@ -19,12 +19,13 @@ from kinetrace.features.pipeline import stream_features
 from kinetrace.files import check_writable
 from kinetrace.methods.codebook import CodebookMethod
 from kinetrace.methods.dtd import Dtd
-from kinetrace.methods.model import Model, load
+from kinetrace.methods.model import Model, as_model
 from kinetrace.methods.recipe import Config, Options, Recipe, refuse_settings, split_options
 from kinetrace.npz import Arrays, write_npz
 from kinetrace.runtime import PathLike, Runtime
 from kinetrace.threads import Threads, single_threaded_libraries
 from kinetrace.trajectories.texture import contact_sheet
+from kinetrace.video.clock import Clock, Grid, Length, frames_at, required_clock
 from kinetrace.video.writing import write_png
 
 # Each kind of features, and the method whose settings it reads.
@@ -47,6 +48,8 @@ def extract(
     *,
     config: Config | None = None,
     model: Model | PathLike | None = None,
+    window: float | str | None = None,
+    step: float | str | None = None,
     boxes: PathLike | None = None,
     **options: Unpack[Options],
 ) -> list[Extracted | InputError]:
@@ -63,12 +66,19 @@ def extract(
         and a PNG of them. "dtd" gives the `vector` that the network of `model` makes of those.
     model
         A model, whose analysis settings are then used.
+    window, step
+        For "fisher", "bow" and "backbone": give `features` for windows of this length, whose centres
+        lie a step apart. They are in seconds, or in frames as in "16f". By default a step is one frame.
     boxes
         For trajectories: the box file of a single video, or a folder that has ``NAME.bb`` for each.
     config, **options
         As in `train`. Without `size` and `fps`, every frame is analysed as it is.
     """
-    return list(extract_each(paths, output, features, config=config, model=model, boxes=boxes, **options))
+    return list(
+        extract_each(
+            paths, output, features, config=config, model=model, window=window, step=step, boxes=boxes, **options
+        )
+    )
 
 
 def extract_each(
@@ -76,8 +86,10 @@ def extract_each(
     output: PathLike,
     features: str,
     *,
-    config: Config | None,
+    config: Config | None = None,
     model: Model | PathLike | None,
+    window: float | str | None,
+    step: float | str | None,
     boxes: PathLike | None,
     **options: Unpack[Options],
 ) -> Iterator[Extracted | InputError]:
@@ -87,11 +99,18 @@ def extract_each(
     runtime = Runtime.of(**run_options)
     if model is not None:
         refuse_settings(config=config, **options)
-        model = model if isinstance(model, Model) else load(model)
+        model = as_model(model)
         recipe = model.recipe
     if boxes is not None and features != "trajectories":
         raise KinetraceError(f"boxes serve trajectories only, not {features} features")
-    plan = None if features == "trajectories" else _plan(features, recipe, model)
+    if step is not None and window is None:
+        raise KinetraceError("a step needs a window")
+    if window is not None and features not in ("fisher", "bow", "backbone"):
+        raise KinetraceError(f"windows serve fisher, bow and backbone features, not {features}")
+    grid = (
+        None if window is None else Grid(Length.of("window", window), Length.of("step", "1f" if step is None else step))
+    )
+    plan = None if features == "trajectories" else _plan(features, recipe, model, grid)
     inputs, errors = expand(paths)
     yield from errors
     check_writable(Path(output) / "features.npz")
@@ -102,15 +121,17 @@ def extract_each(
         yield from export_trajectories(outputs, recipe.analysis, None if boxes is None else Path(boxes), runtime)
 
 
-def _plan(features: str, recipe: Recipe, model: Model | None) -> tuple[Analysis, _Describe]:
+def _plan(features: str, recipe: Recipe, model: Model | None, grid: Grid | None) -> tuple[Analysis, _Describe]:
     """How to analyse a video, and what to write of it."""
     if features == "texture":
         return replace(recipe.analysis, track=True, positions=True, backbone=None), partial(_textures, recipe)
     if features == "backbone":
         if recipe.analysis.backbone is None:
             raise KinetraceError(f"a model of method {recipe.method} has no backbone")
-        return replace(recipe.analysis, track=False, views=0), _backbone_windows
+        return replace(recipe.analysis, track=False, views=0, grid=grid), partial(_backbone_windows, grid)
     method = model.method if model and recipe.method == features else None
+    if isinstance(method, CodebookMethod) and grid:
+        return recipe.analysis, partial(_pooled_windows, method, grid)
     if isinstance(method, CodebookMethod):
         return recipe.analysis, lambda clip, _: [{"vector": method.encode(clip)}]
     if isinstance(method, Dtd):
@@ -124,10 +145,30 @@ def _textures(recipe: Recipe, clip: ClipFeatures, output: Output) -> list[Arrays
     return [{"textures": canvases}]
 
 
-def _backbone_windows(clip: ClipFeatures, _: Output) -> list[Arrays]:
+def _pooled_windows(method: CodebookMethod, grid: Grid, clip: ClipFeatures, output: Output) -> Iterator[Arrays]:
+    clock = required_clock(clip.video.clock, output.video)
+    spans = clock.steps[grid.lay(clock)[1]]
+    yield _times(grid, clock) | {"trajectories": np.array([clip.between(*span).count for span in spans])}
+    yield from ({"features": vector[None]} for vector in method.encode_windows(clip, spans))
+
+
+def _times(grid: Grid, clock: Clock) -> dict[str, np.ndarray]:
+    centres, frames = grid.lay(clock)
+    ends = frames - np.array([0, 1])
+    return {
+        "centre_seconds": centres,
+        "centre_frames": frames_at(clock, centres),
+        "frames": ends,
+        "seconds": clock.seconds[ends],
+    }
+
+
+def _backbone_windows(grid: Grid | None, clip: ClipFeatures, output: Output) -> list[Arrays]:
     windows = clip.backbone_windows
     sequences = {"features": windows.sequence} | ({} if windows.flow is None else {"flow_features": windows.flow})
     pooled = {name: sequence.mean(axis=1, dtype=np.float32) for name, sequence in sequences.items()}
+    if grid:
+        return [pooled | _times(grid, required_clock(clip.video.clock, output.video))]
     return [pooled | {"frames": windows.frames, "seconds": windows.seconds}]
 
 
@@ -140,7 +181,10 @@ def _write_each(
             return clip
         if clip.too_short and not analysis.positions:  # blank canvases are a result
             return InputError(output.video, analysis.too_short)
-        write_npz(output.file, describe(clip, output), comment=output.origin)
+        try:
+            write_npz(output.file, describe(clip, output), comment=output.origin)
+        except InputError as error:
+            return error
         return Extracted(output.video, output.file, clip.count if analysis.track else None)
 
     with single_threaded_libraries(), Threads(runtime.jobs) as pool:

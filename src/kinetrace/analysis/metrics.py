@@ -34,7 +34,7 @@ class Outcomes:
         self._chosen = np.array([[name in p.labels for name in classes] for p in predictions])
         self._scores = np.array([[p.scores.get(name, -1.0) for name in classes] for p in predictions])
         self._unjudged = np.array([p.reason is not None for p in predictions])
-        self.right = (self._chosen == truth).all(axis=1)
+        self.right = (self._chosen == truth).all(axis=1) & ~self._unjudged
 
     def confusion(self) -> list[list[int]]:
         """How many clips of the row's class were given the column's."""

@@ -1,94 +1,131 @@
 """The arguments and options that several commands share."""
 
+import inspect
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import wraps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from kinetrace.checks import check_suffix
+from kinetrace.cli.terminal import Terminal
 from kinetrace.errors import KinetraceError
-
-_VIDEO, _DEEP, _RUN = "Analysis", "Backbones", "Running"
+from kinetrace.files import check_writable
 
 Data = Annotated[Path, Argument(help="A folder with a subfolder for each class, or a CSV or TSV table.")]
+Model = Annotated[Path, Argument(help="A file that train wrote.")]
 Videos = Annotated[list[Path], Argument(metavar="PATH...", help="Videos, and folders to search.")]
 Method = Annotated[
     str | None, Option(metavar="NAME", help="fisher (the default), bow, dtd, backbone, hallucinate or fusion.")
 ]
-Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings. Options override them.")]
-GroupBy = Annotated[
-    str | None,
-    Option(metavar="REGEX", help="Clips whose file names give the same match are never split between folds."),
-]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Folds = Annotated[int | None, Option(metavar="N", help="Number of folds (default 5).")]
+Window = Annotated[str | None, Option(metavar="TIME", help="A window's length: seconds, or frames as in 16f.")]
+Step = Annotated[str | None, Option(metavar="TIME", help="From one window to the next: seconds, or frames as in 1f.")]
 
-Size = Annotated[
-    int | None, Option(metavar="N", help="Shorter side at which video is analysed.", rich_help_panel=_VIDEO)
-]
-Fps = Annotated[float | None, Option(metavar="N", help="Rate at which video is analysed.", rich_help_panel=_VIDEO)]
-Crop = Annotated[
-    str | None, Option(metavar="X,Y,W,H", help="Analyse only this region, in pixels.", rich_help_panel=_VIDEO)
-]
-Camera = Annotated[
-    str | None,
-    Option(metavar="moving|fixed", help="moving (the default) removes camera motion.", rich_help_panel=_VIDEO),
-]
-SubtractBackground = Annotated[
-    bool | None,
-    Option("--subtract-background", help="For a fixed camera: track only ViBe's foreground.", rich_help_panel=_VIDEO),
-]
-Preset = Annotated[
-    str | None,
-    Option(
-        metavar="fast|original",
-        help="fast (the default), or the features of the 2013 programs.",
-        rich_help_panel=_VIDEO,
-    ),
-]
-
-Backbone = Annotated[
-    str | None, Option(metavar="NAME", help="i3d, or a Hugging Face model (default: X-CLIP).", rich_help_panel=_DEEP)
-]
-Weights = Annotated[
-    Path | None, Option(metavar="PATH", help="The backbone's weights, in place of a download.", rich_help_panel=_DEEP)
-]
-Device = Annotated[str | None, Option(metavar="auto|cpu|cuda|mps", help="Where networks run.", rich_help_panel=_DEEP)]
-Unlabelled = Annotated[
-    list[Path] | None, Option(metavar="PATH", help="More footage for hallucinate to learn from.", rich_help_panel=_DEEP)
-]
-
-Seed = Annotated[int | None, Option(metavar="N", help="Seeds every random choice (default 0).", rich_help_panel=_RUN)]
-Jobs = Annotated[int | None, Option(metavar="N", help="Cores to use (default: all).", rich_help_panel=_RUN)]
-Cache = Annotated[
-    Path | None,
-    Option(metavar="DIR", help="Folder of cached features; also KINETRACE_CACHE.", rich_help_panel=_RUN),
-]
-Quiet = Annotated[bool, Option("--quiet", "-q", help="Show only results and problems.", rich_help_panel=_RUN)]
+Group = dict[str, Any]
+"""Options by the name of their keyword argument in the library. All default to None."""
 
 
-def parse_crop(text: str | None) -> tuple[int, int, int, int] | None:
-    if text is None:
-        return None
+def _group(panel: str, **options: tuple[Any, ...]) -> Group:
+    """Each option is its type, its placeholder, its help, and any flags that its name does not give."""
+    group = {}
+    for name, (kind, metavar, text, *flags) in options.items():
+        group[name] = Annotated[kind | None, Option(*flags, metavar=metavar, help=text, rich_help_panel=panel)]
+    return group
+
+
+LABELS = _group(
+    "Data",
+    group_by=(str, "REGEX", "Clips whose file names give the same match are never split between folds."),
+    background=(bool, None, "Learn the stretches that a table of segments leaves unlabelled (the default)."),
+    unlabelled=(list[Path], "PATH", "More footage for hallucinate to learn from."),
+)
+BENCHMARK = _group(
+    "Public benchmarks",
+    benchmark=(str, "NAME", "kth, ucf50, ucf101, hmdb51, yup++, mpii, charades or ut-interaction."),
+    annotations=(Path, "DIR", "Its annotation files, if they are not with the videos."),
+    split=(str, "NAME", "Only this one of its splits."),
+)
+SETTINGS = _group(
+    "Settings",
+    config=(Path, "FILE.toml", "Settings. Options override them."),
+    overrides=(list[str], "SECTION.KEY=VALUE", "One setting of a config file.", "--set"),
+    size=(int, "N", "Shorter side at which video is analysed."),
+    fps=(float, "N", "Rate at which video is analysed."),
+    crop=(str, "X,Y,W,H", "Analyse only this region, in pixels."),
+    camera=(str, "moving|fixed", "moving (the default) removes camera motion."),
+    subtract_background=(bool, None, "For a fixed camera: track only ViBe's foreground.", "--subtract-background"),
+    preset=(str, "fast|original", "fast (the default), or the features of the 2013 programs."),
+    backbone=(str, "NAME", "i3d, or a Hugging Face model (default: X-CLIP)."),
+)
+SEED = _group("Settings", seed=(int, "N", "Seeds every random choice (default 0)."))
+NETWORKS = _group(
+    "Running",
+    weights=(Path, "PATH", "The backbone's weights, in place of a download."),
+    device=(str, "auto|cpu|cuda|mps", "Where networks run."),
+)
+RUNNING = _group(
+    "Running",
+    jobs=(int, "N", "Cores to use (default: all)."),
+    cache=(Path, "DIR", "Folder of cached features; also KINETRACE_CACHE."),
+    quiet=(bool, None, "Show only results and problems.", "--quiet", "-q"),
+)
+
+
+def with_options(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command some groups of options, and run it with a terminal.
+
+    The function takes the terminal first. Its ``**options`` are those that were given, and `progress`.
+    """
+    shared = {name: option for group in (*groups, RUNNING) for name, option in group.items()}
+
+    def decorate(function: Callable[..., None]) -> Callable[..., None]:
+        @wraps(function)
+        def command(**given: Any) -> None:
+            given = {name: value for name, value in given.items() if name not in shared or value is not None}
+            if "crop" in given:
+                given["crop"] = _parse_crop(given["crop"])
+            with Terminal(quiet=given.pop("quiet", False)).running() as terminal:
+                function(terminal, **given, progress=terminal.progress)
+
+        _, *own, _ = inspect.signature(function).parameters.values()
+        added = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+            for name, annotation in shared.items()
+        ]
+        command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        return command
+
+    return decorate
+
+
+def _parse_crop(text: str) -> tuple[int, ...]:
     if not re.fullmatch(r"\s*\d+([\s,;]+\d+){3}\s*", text):
         raise KinetraceError(f"--crop takes X,Y,W,H in whole pixels, such as 100,50,640,480, not {text!r}")
-    x, y, width, height = map(int, re.findall(r"\d+", text))
-    return x, y, width, height
+    return tuple(map(int, re.findall(r"\d+", text)))
 
 
-def check_output(output: Path, inputs: Iterable[Path | None]) -> None:
+def check_output(output: Path | None, inputs: Iterable[Path | None], suffixes: Sequence[str] = ()) -> None:
     """Refuse, before any work, an output that cannot be written or that would destroy an input."""
-    from kinetrace.files import check_writable
     from kinetrace.video.finding import VIDEO_SUFFIXES
 
+    if output is None:
+        return
+    if suffixes:
+        check_suffix(output, suffixes)
     if output.is_file():
         with output.open("rb") as file:
-            start = file.read(16)
+            start = file.read(4096)
         kinds = {
             "an input": any(path and os.path.realpath(path) == os.path.realpath(output) for path in inputs),
             "a video": output.suffix.lower() in VIDEO_SUFFIXES,
             "stored data": re.match(rb"\x1f\x8b|\d+\s+\d+\.\d", start),
+            "a table of labels": re.search(rb"(?im)^(?!.*(score|reason)).*\blabel\b", start)
+            and output.suffix.lower() in (".csv", ".tsv"),
         }
         if kind := next((kind for kind, matches in kinds.items() if matches), None):
             raise KinetraceError(f"{output}: is {kind}, and will not be overwritten")

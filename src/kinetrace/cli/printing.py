@@ -1,22 +1,21 @@
 """Results as text, JSON and CSV."""
 
-import csv
-import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
-from kinetrace.cli.terminal import printable
-from kinetrace.files import replacing
+from kinetrace.text import clock_time, printable, write_csv
 
 if TYPE_CHECKING:
-    from kinetrace import Evaluation, Model, Prediction
+    from kinetrace import Evaluation, Model, Prediction, Timeline
     from kinetrace.analysis.outputs import Extracted
 
 _MAX_MATRIX_CLASSES = 25
+_MAX_LINES = 20
 
 
 def training_text(output: Path, model: "Model") -> str:
@@ -50,21 +49,45 @@ def prediction_json(prediction: "Prediction", model: "Model") -> str:
 
 
 def write_predictions(path: Path, predictions: Iterable["Prediction"], model: "Model") -> None:
-    text = io.StringIO()
-    table = csv.writer(text)
-    table.writerow(
-        ["path", "labels" if model.multi_label else "label", "reason", *(f"score:{c}" for c in model.classes)]
+    header = ["path", "labels" if model.multi_label else "label", "reason", *(f"score:{c}" for c in model.classes)]
+    rows = (
+        [str(p.path), "; ".join(p.labels), p.reason or "", *map("{:.6f}".format, p.scores.values())]
+        for p in predictions
     )
-    for p in predictions:
-        words = [str(p.path), "; ".join(p.labels), p.reason or ""]
-        table.writerow([*map(_inert, words), *(f"{score:.6f}" for score in p.scores.values())])
-    with replacing(path) as file:
-        file.write(text.getvalue().encode(errors="backslashreplace"))
+    write_csv(path, [header, *rows])
 
 
-def _inert(cell: str) -> str:
-    """Keep a spreadsheet from running a name as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+def intervals_text(timeline: "Timeline") -> str:
+    rows = [
+        [each.label, clock_time(each.start, 2), clock_time(each.end, 2), f"{each.score:.2f}"]
+        for each in timeline.intervals
+    ]
+    return _columns([["Label", "Start", "End", "Score"], *rows]) if rows else "Nothing was recognised."
+
+
+def totals_text(timeline: "Timeline") -> str:
+    rows = [["Class", "Count", "Total time", "First onset"]]
+    for name, total in timeline.totals.items():
+        onset = "-" if total.first_onset is None else clock_time(total.first_onset, 2)
+        rows.append([name, str(total.count), clock_time(total.seconds, 2), onset])
+    if not (found := timeline.agreement):
+        return _columns(rows)
+    parts = f"{_percent(found.labelled_frame_accuracy)} of labelled frames, {_percent(found.unlabelled_frame_accuracy)}"
+    agreement = [
+        ["Frame accuracy", f"{found.frame_accuracy:.1%} ({parts} of the others)"],
+        ["Segment F1", ", ".join(f"{_percent(f1)} at overlap {least}" for least, f1 in found.segment_f1.items())],
+        ["False alarms", f"{found.false_alarms} ({found.false_alarms_per_hour:.1f} an hour)"],
+        ["Onset error", "-" if found.onset_error_seconds is None else f"{found.onset_error_seconds:.2f} s (median)"],
+    ]
+    return f"{_columns(rows)}\n\n{_columns(agreement, numbers=False)}"
+
+
+def totals_json(timeline: "Timeline") -> str:
+    totals = {name: asdict(total) for name, total in timeline.totals.items()}
+    agreement = timeline.agreement and asdict(timeline.agreement)
+    return json.dumps(
+        {"path": str(timeline.path), "duration": timeline.duration, "classes": totals, "agreement": agreement}
+    )
 
 
 def evaluation_text(result: "Evaluation") -> str:
@@ -83,6 +106,13 @@ def evaluation_text(result: "Evaluation") -> str:
         ["Tested", f"{result.method} on {result.clips} clips, in {folds}"],
         ["Folds", grouping],
     ]
+    if own := result.benchmark:
+        splits = "; ".join(f"{name}: {score:.1%}" for name, score in own.splits.items())
+        extent = "complete" if own.complete else f"partial, so not comparable: {'; '.join(own.shortfalls)}"
+        summary[-1:] = [
+            ["Benchmark", f"{own.name}, {extent}"],
+            ["Its figure", f"{own.score:.1%} {own.metric.replace('_', ' ')} ({splits})"],
+        ]
     per_class = [["Class", "Clips", "Precision", "Recall", "Average precision", "Not judged"]]
     for name, c in result.per_class.items():
         per_class.append(
@@ -112,7 +142,9 @@ def facts_text(facts: Mapping[str, Any]) -> str:
     rows = []
     for name, value in facts.items():
         shown = len(value) if name == "unreadable" else value  # each of those is named as an error
-        lines = value if name == "problems" and value else [_plain(shown)]
+        lines = value if name in ("problems", "missing", "shortfalls") and value else [_plain(shown)]
+        if len(lines) > _MAX_LINES:
+            lines = [*lines[:_MAX_LINES], f"and {len(lines) - _MAX_LINES:,} more (--json lists all)"]
         rows += [["" if i else name.replace("_", " "), line] for i, line in enumerate(lines)]
     return _columns(rows, numbers=False)
 

@@ -13,13 +13,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from kinetrace.errors import InputError
+from kinetrace.text import printable
 
 _SECONDS_BETWEEN_LINES = 15
-
-
-def printable(text: object) -> str:
-    """Text in which a control character or stray byte, as a file name may hold, is shown as its escape."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 
 class Terminal(logging.Handler):
@@ -69,14 +65,14 @@ class Terminal(logging.Handler):
         if not self._quiet:
             self._console.print(printable(message))
 
-    def result(self, text: str) -> None:
+    def result(self, *lines: str) -> None:
         """Write a result to standard output, clear of the bars."""
         self._done += 1
         covered = self._bars.live.is_started and sys.stdout.isatty()
         if covered:
             self._bars.stop()
         try:
-            print(text, flush=True)
+            print(*lines, sep="\n", end="\n" * bool(lines), flush=True)
         except BrokenPipeError:  # the reader has had enough, but files that were asked for must still be written
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if covered:

@@ -4,30 +4,60 @@ import hashlib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+
+BACKGROUND = "background"
+"""The class of unlabelled stretches. A timeline gives it no label."""
+
+
+class Segment(NamedTuple):
+    """A stretch of a video, in seconds or in frames from 0. The end is not included."""
+
+    start: float
+    end: float
+    in_frames: bool = False
 
 
 @dataclass(frozen=True)
 class Clip:
-    """A video with its labels, and with what the user said about splitting the data."""
+    """A video or a stretch of one, with its labels, and with what the user said about splitting the data.
+
+    Attributes
+    ----------
+    roles
+        The name of each of a benchmark's splits that uses the clip, with "train" or "test".
+    line
+        Where a table lists it.
+    """
 
     path: Path
     labels: tuple[str, ...]
     group: str | None = None
     fold: str | None = None
     split: str | None = None
+    segment: Segment | None = None
+    roles: tuple[tuple[str, str], ...] = ()
+    line: int | None = field(default=None, compare=False)
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return self.segment[:2] if self.segment else (0.0, np.inf)
+
+    def __str__(self) -> str:
+        return f"{self.path} from {self.span[0]:.1f} to {self.span[1]:.1f} s" if self.segment else str(self.path)
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """Clips, and the folder or table that they came from."""
+    """Clips, the folder or table that they came from, and the benchmark that they are part of."""
 
     source: Path
     clips: tuple[Clip, ...]
+    benchmark: str | None = None
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -46,11 +76,21 @@ class Dataset:
 
     @property
     def multi_label(self) -> bool:
-        return any(len(clip.labels) > 1 for clip in self.clips)
+        return any(len(clip.labels) != 1 for clip in self.clips)
 
     @property
     def grouped(self) -> bool:
         return any(clip.group is not None for clip in self.clips)
+
+    @property
+    def segmented(self) -> bool:
+        return any(clip.segment for clip in self.clips)
+
+    def by_video(self) -> dict[Path, list[Clip]]:
+        videos: dict[Path, list[Clip]] = {}
+        for clip in self.clips:
+            videos.setdefault(clip.path, []).append(clip)
+        return videos
 
     def targets(self, classes: Sequence[str]) -> np.ndarray:
         """Whether each clip has each class, of shape (clips, classes)."""
@@ -65,6 +105,10 @@ class Dataset:
 
     def without_split(self, split: str) -> Self:
         return self.where(clip.split != split for clip in self.clips)
+
+
+def is_background(label: str) -> bool:
+    return label.casefold() == BACKGROUND
 
 
 def group_digest(group: str) -> str:

@@ -1,8 +1,9 @@
 """Splitting clips into training and test parts that share no group."""
 
 import warnings
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -14,13 +15,20 @@ from kinetrace.errors import InputError
 
 DEFAULT_FOLDS = 5
 
+GAP_SECONDS = 2.0
+"""Training keeps this far from a tested stretch of the same recording."""
+
+Footage = tuple[str, float, float]
+"""A video's fingerprint, and a start and an end in seconds."""
+
 
 @dataclass(frozen=True)
 class Fold:
-    """Which clips are tested, as a mask. The others may be trained on."""
+    """Which clips are tested, as a mask. The others may be trained on, unless `train` says which."""
 
     name: str
     test: np.ndarray
+    train: np.ndarray | None = None
 
 
 def link(*keys: Sequence[Hashable | None]) -> np.ndarray:
@@ -37,9 +45,9 @@ def link(*keys: Sequence[Hashable | None]) -> np.ndarray:
 def stratified_folds(targets: np.ndarray, groups: np.ndarray, count: int, seed: int) -> list[Fold]:
     """At most `count` folds of whole groups, with the classes spread evenly.
 
-    A clip with several labels counts for its rarest.
+    A clip with several labels counts for its rarest, and those with none are a class of their own.
     """
-    strata = np.where(targets, targets.sum(axis=0), np.inf).argmin(axis=1)
+    strata = np.where(targets.any(axis=1), np.where(targets, targets.sum(axis=0), np.inf).argmin(axis=1) + 1, 0)
     count = min(count, len(set(groups)), np.bincount(strata).max())
     if count < 2:
         return []
@@ -50,8 +58,50 @@ def stratified_folds(targets: np.ndarray, groups: np.ndarray, count: int, seed: 
     return [Fold(str(number), test) for number, test in enumerate(tests, 1)]
 
 
+def independent_groups(data: Dataset, videos: Sequence[str]) -> np.ndarray:
+    """Link the given groups, and copies of a video. A recording's segments are linked unless they have groups."""
+    copies = [None if clip.segment and clip.group else video for clip, video in zip(data.clips, videos, strict=True)]
+    return link([clip.group for clip in data.clips], copies)
+
+
+def blocks_of_time(data: Dataset, videos: Sequence[str], count: int) -> np.ndarray:
+    """Number each recording's segments by which of `count` runs of neighbours they are in."""
+    blocks, members = np.zeros(len(data), np.int64), dict[str, list[int]]()
+    for i in sorted(range(len(data)), key=lambda i: data.clips[i].span):
+        members.setdefault(videos[i], []).append(i)
+    for number, rows in enumerate(members.values()):
+        blocks[rows] = number * count + np.array([data.clips[i].segment is not None for i in rows]) * (
+            np.arange(len(rows)) * count // len(rows)
+        )
+    return blocks
+
+
+def automatic_folds(data: Dataset, groups: np.ndarray, count: int, seed: int) -> list[Fold]:
+    """Stratified folds; but segments in no more groups than folds leave out one group at a time."""
+    if data.segmented and len(names := np.unique(groups)) <= count:
+        return [Fold(str(number), groups == name) for number, name in enumerate(names, 1)] if names[1:].size else []
+    return stratified_folds(data.targets(data.classes), groups, count, seed)
+
+
+def footage_of(data: Dataset, videos: Sequence[str]) -> list[Footage]:
+    return [(video, *clip.span) for clip, video in zip(data.clips, videos, strict=True)]
+
+
+def touching(footage: Sequence[Footage], others: Iterable[Footage], gap: float = 0.0) -> np.ndarray:
+    """Whether each of `footage` overlaps one of `others`, or comes within `gap` seconds of it."""
+    spans: dict[str, list[tuple[float, float]]] = {}
+    for video, start, end in others:
+        spans.setdefault(video, []).append((start - gap, end + gap))
+    return np.array([any(a < end and start < b for a, b in spans.get(v, ())) for v, start, end in footage], np.bool_)
+
+
 def given_folds(data: Dataset) -> list[Fold]:
-    """The folds of the table's `split` column, or else of its `fold` column. Empty if it has neither."""
+    """A benchmark's splits, the table's `split` column, or else its `fold` column. Empty if there is none of them."""
+    if data.benchmark:
+        roles = [dict(clip.roles) for clip in data.clips]
+        sides_in = {name: np.array([role.get(name, "") for role in roles]) for name in _in_order(chain(*roles))}
+        splits = [Fold(name, sides == "test", sides == "train") for name, sides in sides_in.items()]
+        return [fold for fold in splits if fold.test.any() and np.any(fold.train)]
     column = "split" if data.clips[0].split else "fold"
     sides = [getattr(clip, column) for clip in data.clips]
     if sides[0] is None:
@@ -61,8 +111,12 @@ def given_folds(data: Dataset) -> list[Fold]:
             data.source, f"every clip has the {column} {sides[0]!r}, so none can be tested against another"
         )
     check_groups_whole(data, column)
-    names = ["test"] if column == "split" else sorted(set(sides), key=lambda name: (len(name), name))
+    names = ["test"] if column == "split" else _in_order(sides)
     return [Fold(name, np.array(sides) == name) for name in names]
+
+
+def _in_order(names: Iterable[str]) -> list[str]:
+    return sorted(set(names), key=lambda name: (len(name), name))
 
 
 def check_groups_whole(data: Dataset, column: str) -> None:

@@ -5,14 +5,31 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+from kinetrace.datasets.benchmarks import Holdings, read_benchmark
 from kinetrace.datasets.clips import Clip, Dataset, spellings
 from kinetrace.datasets.folds import check_groups_whole, link
 from kinetrace.datasets.table import read_table
 from kinetrace.errors import InputError, KinetraceError
+from kinetrace.runtime import PathLike
 from kinetrace.trajectories.text_input import TEXT_SUFFIXES
 from kinetrace.video.finding import VIDEO_SUFFIXES, find_videos, visible_entries
 
 _log = logging.getLogger("kinetrace")
+
+
+def read_data(
+    source: Path, *, group_by: str | None, benchmark: str | None, annotations: PathLike | None, split: str | None
+) -> Dataset | Holdings:
+    """A user's own data set, or what a folder has of a public benchmark."""
+    if benchmark is None:
+        if annotations is not None or split is not None:
+            raise KinetraceError("annotations and split belong to a public benchmark; name it too")
+        return read_dataset(source, group_by=group_by)
+    if group_by is not None:
+        raise KinetraceError("a benchmark has its own groups, so none can be given")
+    return read_benchmark(
+        benchmark, source, annotations=None if annotations is None else Path(annotations), split=split
+    )
 
 
 def read_dataset(source: Path, *, group_by: str | None = None) -> Dataset:

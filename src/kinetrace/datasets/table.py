@@ -11,7 +11,8 @@ from itertools import islice
 from pathlib import Path
 
 from kinetrace.checks import suggestion
-from kinetrace.datasets.clips import Clip, spellings, tidy
+from kinetrace.datasets.clips import Clip, Segment, spellings, tidy
+from kinetrace.datasets.times import decimal_mark, parse_seconds
 from kinetrace.errors import InputError
 from kinetrace.files import read_text
 
@@ -23,26 +24,38 @@ _MAX_BYTES = 100_000_000
 Row = dict[str, str]
 
 
-def read_table(table: Path) -> list[Clip]:
-    """The clips of a table. Rows that share a path become one clip with several labels."""
+def read_table(table: Path, *, default_video: Path | None = None) -> list[Clip]:
+    """The clips of a table. Rows that share a path, a start and an end become one clip with several labels.
+
+    With a `default_video`, the table needs no paths.
+    """
+    needed = ("label",) if default_video else ("path", "label")
     try:
-        rows = dict(_rows(table, read_text(table, max_bytes=_MAX_BYTES)))
+        text = read_text(table, max_bytes=_MAX_BYTES)
+        separator, header_index, header = _find_header(table, text, needed)
+        rows = dict(_rows(table, text, separator, header_index, header))
     except csv.Error as error:
         raise InputError(table, f"not a readable table ({error})") from None
-    _unify(table, rows)
-    clips: dict[Path, Clip] = {}
+    _unify(table, rows, needed)
+    mark = decimal_mark(row[name] for row in rows.values() for name in ("start", "end") if name in row)
+    videos: dict[Path, Path] = {}
+    located = {typed: _locate(table.parent, typed) for typed in {row["path"] for row in rows.values() if "path" in row}}
+    clips: dict[tuple[Path, Segment | None], Clip] = {}
     for line, row in rows.items():
-        clip = _clip(table, line, row)
-        first = clips.setdefault(key := clip.path.resolve(), clip)
+        path = located[row["path"]] if "path" in row else default_video
+        assert path
+        path = videos.setdefault(Path(os.path.realpath(path)), path)
+        clip = Clip(path, (row["label"],), row.get("group"), row.get("fold"), _split(table, line, row), line=line)
+        clip = replace(clip, segment=_segment(table, line, row, mark))
+        first = clips.setdefault((path, clip.segment), clip)
         for column in ("group", "fold", "split"):
             if getattr(first, column) != getattr(clip, column):
-                raise InputError(table, f"line {line}: {row['path']} is listed above with another {column}")
-        clips[key] = replace(first, labels=tuple(sorted({*first.labels, *clip.labels})))
+                raise InputError(table, f"line {line}: {row.get('path', path)} is listed above with another {column}")
+        clips[path, clip.segment] = replace(first, labels=tuple(sorted({*first.labels, *clip.labels})))
     return list(clips.values())
 
 
-def _rows(table: Path, text: str) -> Iterator[tuple[int, Row]]:
-    separator, header_index, header = _find_header(table, text)
+def _rows(table: Path, text: str, separator: str, header_index: int, header: list[str]) -> Iterator[tuple[int, Row]]:
     for name in _COLUMNS:
         if header.count(name) > 1:
             raise InputError(table, f"there are two columns named {name!r}")
@@ -50,6 +63,9 @@ def _rows(table: Path, text: str) -> Iterator[tuple[int, Row]]:
         # To ignore a column called "groups" would let its groups leak across folds.
         if name.removesuffix("s") in _COLUMNS and name.removesuffix("s") not in header:
             raise InputError(table, f"unknown column {name!r}; {suggestion(name, _COLUMNS)}")
+        # To ignore one called "onset" would label whole recordings.
+        if re.match(r"(start|end|begin|stop|onset|offset)(?![a-z])", name) and not {"start", "end"} <= set(header):
+            raise InputError(table, f"unknown column {name!r}; times go in columns 'start' and 'end', in seconds")
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     for cells in islice(reader, header_index + 1, None):
         cells = [cell.strip() for cell in cells]
@@ -67,24 +83,27 @@ def _rows(table: Path, text: str) -> Iterator[tuple[int, Row]]:
 
 
 def _names(cells: list[str]) -> list[str]:
-    return [tidy(cell).casefold() for cell in cells]
+    """Without case, stray spaces, or a unit of seconds after a time."""
+    return [
+        re.sub(r"^(start|end)[ _]*(time)?[ _]*[(\[]?(s|sec|seconds)?[)\]]?$", r"\1", tidy(c).casefold()) for c in cells
+    ]
 
 
-def _find_header(table: Path, text: str) -> tuple[str, int, list[str]]:
-    """The separator, and the place and names of the first row that has both needed columns."""
+def _find_header(table: Path, text: str, needed: tuple[str, ...]) -> tuple[str, int, list[str]]:
+    """The separator, and the place and names of the first row that has the needed columns."""
     for separator in _SEPARATORS:
         reader = csv.reader(io.StringIO(text[:100_000]), delimiter=separator, skipinitialspace=True)
         for index, names in enumerate(map(_names, islice(reader, _HEADER_WITHIN_ROWS))):
-            if "path" in names and "label" in names:
+            if set(needed) <= set(names):
                 return separator, index, names
-    raise InputError(table, "no header row with the columns 'path' and 'label'")
+    raise InputError(table, f"no header row with the column{'s' * (len(needed) > 1)} {' and '.join(map(repr, needed))}")
 
 
-def _unify(table: Path, rows: dict[int, Row]) -> None:
+def _unify(table: Path, rows: dict[int, Row], needed: tuple[str, ...]) -> None:
     """Give names that differ only in spelling the same one, and require columns to be filled."""
     for column in ("path", "label", "group", "fold", "split"):
         missing = [line for line, row in rows.items() if column not in row]
-        if missing and (column in ("path", "label") or len(missing) < len(rows)):
+        if missing and (column in needed or len(missing) < len(rows)):
             raise InputError(table, f"line {missing[0]} has no {column}; fill it in on every row")
     for column in ("label", "group", "fold"):
         filled = [row for row in rows.values() if column in row]
@@ -96,13 +115,23 @@ def _unify(table: Path, rows: dict[int, Row]) -> None:
             row[column] = usual[row[column]]
 
 
-def _clip(table: Path, line: int, row: Row) -> Clip:
-    if "start" in row or "end" in row:
-        raise InputError(table, f"line {line} gives a start or an end, but only whole videos can be labelled")
+def _split(table: Path, line: int, row: Row) -> str | None:
     split = row.get("split", "").casefold() or None
     if split not in (None, "train", "test"):
         raise InputError(table, f"line {line}: split must be 'train' or 'test', not {row['split']!r}")
-    return Clip(_locate(table.parent, row["path"]), (row["label"],), row.get("group"), row.get("fold"), split)
+    return split
+
+
+def _segment(table: Path, line: int, row: Row, mark: str | None) -> Segment | None:
+    times = []
+    for name in ("start", "end") if "start" in row or "end" in row else ():
+        if name not in row:
+            raise InputError(table, f"line {line} has no {name}; give both times, or neither for the whole video")
+        try:
+            times.append(parse_seconds(row[name], mark))
+        except ValueError as error:
+            raise InputError(table, f"line {line}: the {name} {row[name]!r} {error}") from None
+    return Segment(times[0], times[1]) if times else None
 
 
 def _locate(folder: Path, typed: str) -> Path:

@@ -11,6 +11,7 @@ from kinetrace.errors import KinetraceError
 from kinetrace.features.people import PeopleSettings
 from kinetrace.networks.settings import BackboneSettings
 from kinetrace.trajectories.settings import Camera, TrackerSettings
+from kinetrace.video.clock import Grid
 from kinetrace.video.decoding import VideoInfo
 from kinetrace.video.framing import VideoSettings
 
@@ -31,6 +32,8 @@ class Analysis:
         Whether their points are needed, which stored text does not have.
     backbone
         The backbone to run, if any.
+    grid
+        Windows to run it on, in place of its own.
     views
         Augmented views to run it on, besides the plain one.
     flow_is_target
@@ -44,6 +47,7 @@ class Analysis:
     track: bool = True
     positions: bool = False
     backbone: BackboneSettings | None = None
+    grid: Grid | None = None
     views: int = 0
     flow_is_target: bool = False
     people: PeopleSettings | None = None

@@ -11,9 +11,11 @@ import numpy as np
 from kinetrace.cache import Cache
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.clip_features import ClipFeatures, features_of_file, features_of_frames, with_windows
+from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.people import find_people, load_detector
-from kinetrace.features.window_features import WindowExtractor
+from kinetrace.features.summary import Summary
+from kinetrace.features.track_table import TrackTable, table_of_file, table_of_frames
+from kinetrace.features.window_features import WindowExtractor, WindowFeatures
 from kinetrace.features.workers import attempt, for_each_video
 from kinetrace.networks.loading import load_backbone, single_threaded_networks
 from kinetrace.runtime import Runtime
@@ -55,15 +57,23 @@ def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime)
         yield result
 
 
+def features_of(path: Path, analysis: Analysis, runtime: Runtime) -> ClipFeatures:
+    (features,) = stream_features([path], analysis, runtime)
+    if isinstance(features, InputError):
+        raise features
+    return features
+
+
 def features_in_memory(frames: Iterable[np.ndarray], analysis: Analysis, runtime: Runtime) -> ClipFeatures:
     if analysis.people:
         raise KinetraceError("a model that looks for people needs a file, not frames in memory")
     if analysis.backbone is None:
-        return features_of_frames(frames, runtime.jobs, analysis=analysis)
+        tracks, video = table_of_frames(frames, runtime.jobs, analysis=analysis)
+        return ClipFeatures(video=video, tracker=analysis.tracker, tracks=tracks)
     frames = list(frames) if analysis.track else frames  # they are then read twice
-    tracked = features_of_frames(frames, runtime.jobs, analysis=analysis) if analysis.track else None
+    table = table_of_frames(frames, runtime.jobs, analysis=analysis)[0] if analysis.track else None
     with _extractor(analysis, runtime) as extractor:
-        return with_windows(tracked, [extractor.features(frames, runtime.jobs)], analysis.tracker)
+        return _with_windows(table, [extractor.features(frames, runtime.jobs)], analysis)
 
 
 def stream_people(paths: Sequence[Path], analysis: Analysis, runtime: Runtime) -> list[list[np.ndarray] | InputError]:
@@ -82,8 +92,15 @@ def stream_people(paths: Sequence[Path], analysis: Analysis, runtime: Runtime) -
 
 
 def _track(clip: _Clip, threads: int, *, analysis: Analysis, cache: Cache) -> _Clip:
-    features = features_of_file(clip.path, threads, analysis=analysis, cache=cache, boxes=clip.boxes)
-    return replace(clip, features=features)
+    tracks, video = table_of_file(clip.path, threads, analysis=analysis, cache=cache, boxes=clip.boxes)
+    return replace(clip, features=ClipFeatures(video=video, tracker=analysis.tracker, tracks=tracks))
+
+
+def _with_windows(
+    tracks: TrackTable | None, views: Sequence[tuple[WindowFeatures, Summary]], analysis: Analysis
+) -> ClipFeatures:
+    """The summary is the backbone's, so that it is the same whether or not a clip is tracked."""
+    return ClipFeatures(video=views[0][1], tracker=analysis.tracker, tracks=tracks, windows=tuple(v for v, _ in views))
 
 
 def _with_backbone(clips: Sequence[_Clip | InputError], analysis: Analysis, runtime: Runtime) -> _Clips:
@@ -95,7 +112,9 @@ def _with_backbone(clips: Sequence[_Clip | InputError], analysis: Analysis, runt
             if analysis.flow_is_target:
                 extractor = replace(extractor, settings=replace(shared.settings, flow=False))
             views += [extractor.features(clip.path, threads, view + 1) for view in range(analysis.views)]
-            return replace(clip, features=with_windows(clip.features, views, analysis.tracker))
+            return replace(
+                clip, features=_with_windows(clip.features.tracks if clip.features else None, views, analysis)
+            )
 
         yield from _on_threads(stage, clips, runtime, "Backbone")
 
@@ -105,7 +124,7 @@ def _extractor(analysis: Analysis, runtime: Runtime) -> Iterator[WindowExtractor
     assert analysis.backbone
     backbone, settings = load_backbone(analysis.backbone, runtime)
     with single_threaded_networks():
-        yield WindowExtractor(backbone, settings, analysis.video, feature_cache(runtime))
+        yield WindowExtractor(backbone, settings, analysis.video, feature_cache(runtime), analysis.grid)
 
 
 def _on_threads(stage: _Stage, clips: Sequence[_Clip | InputError], runtime: Runtime, description: str) -> _Clips:

@@ -2,6 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,38 +11,51 @@ import numpy as np
 
 from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.records import make_records
+from kinetrace.features.records import make_records, speeds_of
+from kinetrace.features.summary import Summary
 from kinetrace.trajectories.boxes import Boxes, PeopleBoxes
 from kinetrace.trajectories.extraction import smaller_than_patch
 from kinetrace.trajectories.settings import Camera, TrackerSettings
 from kinetrace.trajectories.text_input import camera_of, is_stored, read_trajectories
 from kinetrace.trajectories.tracker import track
+from kinetrace.video.clock import Clock
 from kinetrace.video.decoding import VideoInfo, probe
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.pacing import Frame, most_steps
 from kinetrace.video.reading import Reader, Source
 
+_MOVING_PIXELS = 0.4  # a step, below which HOF too sees no motion
 _PROGRAMS = {"moving": "DenseTrackStab", "fixed": "DenseTrack"}
 
 
 class Pass(ABC):
-    """Iterating gives batches of records. After that, the attributes are those of `ClipFeatures`."""
+    """Iterating gives batches of records. After that, `index` describes them."""
 
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._digest = analysis, hashlib.sha256()
-        self.count, self.steps = 0, 0.0
-
-    @property
-    def fingerprint(self) -> bytes:
-        return self._digest.digest()[:16]
+        self._counts: Counter[float] = Counter()
+        self._activity: Counter[int] = Counter()
+        self._steps = 0.0
+        self._clock: Clock | None = None
 
     @abstractmethod
     def _records(self) -> Iterator[np.ndarray]: ...
 
     def __iter__(self) -> Iterator[np.ndarray]:
         for records in self._records():
-            self.count += len(records)
+            self._counts.update(records["middle"].tolist())
+            moving = (speeds_of(records, self._analysis.tracker) > _MOVING_PIXELS).sum(axis=0)
+            first = int(records["middle"][0] - len(moving) / 2) if moving.any() else 0
+            self._activity.update(dict(enumerate(moving.tolist(), first)))
             yield records
+
+    def index(self) -> dict[str, np.ndarray]:
+        """The arrays of a `Summary` and of a `TrackTable`."""
+        times = sorted(self._counts)
+        before = np.cumsum([0, *map(self._counts.__getitem__, times)])
+        summary = Summary(self._steps, self._digest.hexdigest()[:32], self._clock)
+        activity = np.array([self._activity[step] for step in range(max(self._activity, default=0) + 1)], np.int32)
+        return summary.arrays() | {"times": np.array(times, float), "before": before, "activity": activity}
 
 
 def begin_pass(source: Source, analysis: Analysis, threads: int, boxes: Boxes | None = None) -> Pass:
@@ -54,7 +68,7 @@ class _VideoPass(Pass):
     def __init__(self, source: Source, analysis: Analysis, threads: int, boxes: Boxes | None) -> None:
         super().__init__(analysis)
         self._source, self._threads, self._boxes = source, threads, boxes
-        self.steps = -1.0  # the first frame takes no time
+        self._steps = -1.0  # the first frame takes no time
 
     def _records(self) -> Iterator[np.ndarray]:
         reader = Reader(self._source, self._analysis.video)
@@ -63,12 +77,12 @@ class _VideoPass(Pass):
         tracker, size = self._analysis.tracker, np.array(reader.framing.size, np.float32)
         for found in track(frames, tracker, people=people, threads=self._threads):
             yield make_records(found.middle, found.descriptors, tracker, (found.points + 0.5) / size, found.travelled)
-        self.steps = min(self.steps, most_steps(reader.frames_read))
+        self._steps, self._clock = min(self._steps, most_steps(reader.frames_read)), reader.clock()
         if min(reader.framing.size) < self._analysis.tracker.patch:
             raise InputError(reader.video.path, smaller_than_patch(reader.framing.size, self._analysis.tracker))
 
     def _note(self, frame: Frame) -> Frame:
-        self.steps += frame.steps
+        self._steps += frame.steps
         self._digest.update(frame.grey.data)
         return frame
 
@@ -77,7 +91,7 @@ class _StoredPass(Pass):
     def __init__(self, path: Path, analysis: Analysis) -> None:
         super().__init__(analysis)
         self._path = path
-        self.steps = analysis.tracker.length  # the text does not say, so an empty file counts as a still clip
+        self._steps = analysis.tracker.length  # the text does not say, so an empty file counts as a still clip
 
     def _records(self) -> Iterator[np.ndarray]:
         tracker = self._analysis.tracker

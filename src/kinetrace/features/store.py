@@ -1,10 +1,14 @@
 """The features of one job's clips."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from kinetrace.errors import InputError
+import numpy as np
+
+from kinetrace.datasets.clips import Clip, Dataset, is_background
+from kinetrace.datasets.segments import place_segments
+from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.pipeline import stream_features
@@ -19,28 +23,31 @@ _log = logging.getLogger("kinetrace")
 
 
 class FeatureStore:
-    """Serves the clips of one job. Each is read once, and each failure is reported once.
+    """Serves the clips of one job. Each video is read once, and each failure is reported once.
 
     Attributes
     ----------
     failures
-        The videos that could not be used.
+        The videos, and the rows of a table, that could not be used.
     """
 
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
-        self.failures: dict[Path, InputError] = {}
+        self.failures: dict[object, InputError] = {}
         self._probed: dict[Path, VideoInfo | StoredInfo] = {}
         self._features: dict[Analysis, dict[Path, ClipFeatures]] = {}
 
-    def fail(self, path: Path, error: InputError) -> None:
-        if self.failures.setdefault(path, error) is error:
+    def fail(self, what: object, error: InputError) -> None:
+        if self.failures.setdefault(what, error) is error:
             _log.error("%s", error)
+
+    def _new(self, paths: Iterable[Path], known: Iterable[Path]) -> list[Path]:
+        done = {*known, *self.failures}
+        return [path for path in dict.fromkeys(paths) if path not in done]
 
     def probe(self, paths: Sequence[Path], tracker: TrackerSettings) -> list[VideoInfo | StoredInfo]:
         """What the readable ones among `paths` are like."""
-        new = [path for path in paths if path not in self._probed and path not in self.failures]
-        if new:
+        if new := self._new(paths, self._probed):
             with Threads(self.runtime.jobs) as pool:
                 probed = pool.map(lambda path: attempt(probe_source, path, tracker), new)
                 results = self.runtime.progress(probed, "Opening", len(new))
@@ -51,16 +58,45 @@ class FeatureStore:
                         self._probed[path] = result
                         if isinstance(result, VideoInfo) and result.gaps:
                             _log.warning("%s: %s", path, result.gaps)
-        return [self._probed[path] for path in paths if path not in self.failures]
+        return [self._probed[path] for path in dict.fromkeys(paths) if path not in self.failures]
 
     def features(self, paths: Sequence[Path], analysis: Analysis) -> dict[Path, ClipFeatures]:
         """The features of the readable ones among `paths`."""
         known = self._features.setdefault(analysis, {})
-        new = [path for path in paths if path not in known and path not in self.failures]
-        if new:
+        if new := self._new(paths, known):
             for path, result in zip(new, stream_features(new, analysis, self.runtime), strict=True):
                 if isinstance(result, InputError):
                     self.fail(path, result)
                 else:
                     known[path] = result
         return {path: known[path] for path in paths if path in known}
+
+    def clips(self, data: Dataset, analysis: Analysis) -> tuple[Dataset, list[ClipFeatures]]:
+        """The readable clips of data that was `placed`, and the features of each."""
+        videos = self.features(data.paths, analysis)
+        data = data.where(path in videos for path in data.paths)
+        return data, [videos[c.path].segment(*c.span) if c.segment else videos[c.path] for c in data.clips]
+
+    def placed(self, data: Dataset, analysis: Analysis, *, background: bool) -> Dataset:
+        """The readable clips, with their segments as `place_segments` makes them."""
+        if data.segmented and analysis.backbone and not analysis.backbone.window:
+            raise KinetraceError("window = 0 in [backbone] takes a video whole; segments need a length, such as 64")
+        clocks = {path: clip.video.clock for path, clip in self.features(data.paths, analysis).items()}
+        data, errors = place_segments(data, clocks, background=background)
+        for error in errors:
+            self.fail(str(error), error)
+        return _with_less_background(*self.clips(data, analysis))
+
+
+def _with_less_background(data: Dataset, clips: Sequence[ClipFeatures]) -> Dataset:
+    """Most of a long recording is background. What moves in it teaches more than what is still."""
+    added = [_is_added(clip) and not data.benchmark for clip in data.clips]
+    keep, labelled = ~np.array(added, np.bool_), added.count(False)
+    for still, most in ((True, max(labelled // 2, 20)), (False, max(2 * labelled, 200))):
+        kind = np.flatnonzero([is_added and clip.still == still for is_added, clip in zip(added, clips, strict=True)])
+        keep[kind[np.linspace(0, len(kind) - 1, min(most, len(kind))).round().astype(int)]] = True
+    return data.where(keep)
+
+
+def _is_added(clip: Clip) -> bool:
+    return clip.segment is not None and clip.line is None and all(map(is_background, clip.labels))

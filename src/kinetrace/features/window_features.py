@@ -1,11 +1,12 @@
 """A backbone's features of one clip, window by window."""
 
 import hashlib
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import cv2
 import numpy as np
@@ -15,16 +16,18 @@ from kinetrace.cache import Cache
 from kinetrace.errors import InputError
 from kinetrace.features.keys import content_key
 from kinetrace.features.people import boxes_key
+from kinetrace.features.summary import Summary
 from kinetrace.networks.settings import VERSION, BackboneSettings
 from kinetrace.threads import Threads, batches
 from kinetrace.trajectories.boxes import PeopleBoxes
 from kinetrace.trajectories.flow.tvl1 import tvl1_flow
 from kinetrace.trajectories.text_input import is_stored
+from kinetrace.video.clock import Grid, required_clock
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.pacing import most_steps
 from kinetrace.video.reading import Reader, Source
 from kinetrace.video.squares import CROP_SHARE, squares
-from kinetrace.video.windows import Shot, Window, sliding_windows, whole_clip, with_successors
+from kinetrace.video.windows import Shot, Window, sliding_windows, whole_clip, windows_over, with_successors
 
 if TYPE_CHECKING:
     from kinetrace.networks.backbone import Backbone
@@ -32,7 +35,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class WindowFeatures:
-    """Arrays with a row for each window, and two facts about the clip.
+    """Arrays with a row for each window.
 
     Attributes
     ----------
@@ -43,8 +46,6 @@ class WindowFeatures:
     spans, frames, seconds
         (windows, 2): the first and the last moment of each, in steps of the analysis clock, and as
         the source's frame numbers and times.
-    steps, fingerprint
-        As in `ClipFeatures`.
     """
 
     sequence: np.ndarray
@@ -54,31 +55,43 @@ class WindowFeatures:
     spans: np.ndarray
     frames: np.ndarray
     seconds: np.ndarray
-    steps: float
-    fingerprint: str
+
+    def between(self, start: float, stop: float) -> Self:
+        """The windows whose middles lie in a stretch of steps; or failing that, the nearest."""
+        first, last = (bisect_left(self.spans, time, key=np.mean) for time in (start, stop))
+        if first == last:
+            near = range(max(first - 1, 0), min(first + 1, len(self.spans)))
+            first = min(near, key=lambda row: abs(self.spans[row].sum() - start - stop))
+            last = first + 1
+        return replace(self, **{name: array[first:last] for name, array in vars(self).items() if array is not None})
 
 
 @dataclass(frozen=True)
 class WindowExtractor:
-    """`settings` are complete, as `load_backbone` gives them. View 0 is the plain one; others are random."""
+    """`settings` are complete, as `load_backbone` gives them. View 0 is the plain one; others are random.
+
+    A `grid` takes the place of the settings' own windows.
+    """
 
     backbone: "Backbone"
     settings: BackboneSettings
     video: VideoSettings
     cache: Cache
+    grid: Grid | None = None
     boxes: list[np.ndarray] | None = None
 
-    def features(self, source: Source, threads: int, view: int = 0) -> WindowFeatures:
+    def features(self, source: Source, threads: int, view: int = 0) -> tuple[WindowFeatures, Summary]:
         arrays = self._cached(source, threads, view) if isinstance(source, Path) else self._compute(source, threads, 0)
-        steps, fingerprint = float(arrays.pop("steps")[0]), arrays.pop("fingerprint").tobytes().hex()
-        return WindowFeatures(steps=steps, fingerprint=fingerprint, **arrays)
+        own = {each.name: arrays[each.name] for each in fields(WindowFeatures) if each.name in arrays}
+        return WindowFeatures(**own), Summary.of(arrays)
 
     def _cached(self, path: Path, threads: int, view: int) -> dict[str, np.ndarray]:
         if is_stored(path):
             raise InputError(path, "a backbone needs the video, not its stored trajectories")
         shown = [asdict(self.settings) | {"name": None}, asdict(self._framing)]  # the checksum names the weights
         del shown[0]["person_height"]  # it is in the framing
-        key = content_key(path, ["windows", VERSION, view, self.backbone.device.type, *shown, *boxes_key(self.boxes)])
+        settings = [VERSION, view, self.backbone.device.type, self.grid and asdict(self.grid), *shown]
+        key = content_key(path, ["windows", *settings, *boxes_key(self.boxes)])
         if saved := self.cache.load(key):
             return safetensors.numpy.load(saved)
         arrays = self._compute(path, threads, view)
@@ -105,7 +118,10 @@ class WindowExtractor:
         shots, people = noted(reader.shots()), self.boxes and PeopleBoxes(self.boxes, reader.framing)
         assert settings.frames
         shots = with_successors(shots) if settings.flow else shots
-        if settings.window:
+        if self.grid:
+            clock = required_clock(Reader(source, self._framing).clock(), reader.video.path)
+            windows = windows_over(shots, clock.steps[self.grid.lay(clock)[1]], frames=settings.frames)
+        elif settings.window:
             windows = sliding_windows(shots, length=settings.window, hop=settings.hop, frames=settings.frames)
         else:
             windows = whole_clip(shots, frames=settings.frames)
@@ -116,7 +132,7 @@ class WindowExtractor:
                 )
             )
         arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return arrays | {"steps": np.array([steps]), "fingerprint": np.frombuffer(digest.digest()[:16], np.uint8)}
+        return arrays | Summary(steps, digest.hexdigest()[:32], reader.clock()).arrays()
 
     def _embed(self, windows: list[Window], view: int, people: PeopleBoxes | None) -> dict[str, np.ndarray]:
         assert self.settings.side

@@ -1,7 +1,7 @@
 """The interface of a recogniser."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -59,6 +59,10 @@ class Method(ABC):
     @abstractmethod
     def decide(self, clip: ClipFeatures) -> np.ndarray:
         """A decision value for each class: positive for, negative against."""
+
+    def decide_windows(self, video: ClipFeatures, spans: np.ndarray) -> Iterator[np.ndarray]:
+        """What `decide` gives for each (start, stop) in steps. Neither may fall from one to the next."""
+        return (self.decide(video.between(*span)) for span in spans)
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:

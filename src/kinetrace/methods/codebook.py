@@ -1,13 +1,15 @@
 """What the methods that pool trajectories under a codebook have in common."""
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Self
 
 import numpy as np
 
 from kinetrace.checks import check_range, checked_names
+from kinetrace.encoding.pooling import pool_windows
 from kinetrace.encoding.sets import SetEncoder
 from kinetrace.features.clip_features import FEW_TRAJECTORIES, ClipFeatures
 from kinetrace.features.sampling import sample_descriptors
@@ -106,12 +108,25 @@ class CodebookMethod(Method):
 
     def encode(self, clip: ClipFeatures) -> np.ndarray:
         """The vector that stands for a clip."""
-        return self.encoder.transform([map(self._chosen, clip.batches())])[0]
+        return self._normalised(self.encoder.transform([map(self._chosen, clip.batches())])[0])
+
+    def encode_windows(self, video: ClipFeatures, spans: np.ndarray) -> Iterator[np.ndarray]:
+        """What `encode` gives for each span, with every trajectory encoded only once."""
+        batches = ((times, self._chosen(rows)) for times, rows in video.timed_batches())
+        return map(self._normalised, pool_windows(self.encoder, batches, spans))
+
+    def _normalised(self, pooled: np.ndarray) -> np.ndarray:
+        return pooled
 
     def decide(self, clip: ClipFeatures) -> np.ndarray:
+        return self._decisions(self.encode(clip), clip)
+
+    def decide_windows(self, video: ClipFeatures, spans: np.ndarray) -> Iterator[np.ndarray]:
+        return map(self._decisions, self.encode_windows(video, spans), starmap(video.between, spans))
+
+    def _decisions(self, vector: np.ndarray, clip: ClipFeatures) -> np.ndarray:
         moving, still = moving_and_still(clip)
-        evidence = self._evidence(self.encode(clip))
-        return moving * evidence + still * self.learned["stillness"] + self.learned["intercepts"]
+        return moving * self._evidence(vector) + still * self.learned["stillness"] + self.learned["intercepts"]
 
     def arrays(self) -> dict[str, np.ndarray]:
         return self.encoder.arrays() | {f"svm.{name}": array for name, array in self.learned.items()}

@@ -1,7 +1,8 @@
 """Method `fisher`: Fisher vectors of trajectory descriptors under linear SVMs (Wang and Schmid, 2013)."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Self
 
 import numpy as np
@@ -69,9 +70,9 @@ class Fisher(CodebookMethod):
             n_jobs=jobs,
         )
 
-    def encode(self, clip: ClipFeatures) -> np.ndarray:
+    def _normalised(self, pooled: np.ndarray) -> np.ndarray:
         power = PowerNormalizer(self.settings.power, strength=self.settings.power_strength)
-        return L2Normalizer(sizes=self.encoder.part_sizes_).transform(power.transform(super().encode(clip)[None]))[0]
+        return L2Normalizer(sizes=self.encoder.part_sizes_).transform(power.transform(pooled[None]))[0]
 
     def _fit_kernel(self, vectors: np.ndarray, jobs: int) -> np.ndarray:
         return linear_gram(vectors, jobs)
@@ -99,6 +100,9 @@ class FisherPart(Part):
 
     def encode(self, clip: ClipFeatures) -> np.ndarray:
         return self._with_stillness(self.fisher.encode(clip), clip)
+
+    def encode_windows(self, video: ClipFeatures, spans: np.ndarray) -> Iterator[np.ndarray]:
+        return map(self._with_stillness, self.fisher.encode_windows(video, spans), starmap(video.between, spans))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return self.fisher.encoder.arrays()

@@ -1,7 +1,7 @@
 """SVMs on one or two kinds of vector, as a weighted sum of linear kernels."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Self
 
 import numpy as np
@@ -36,6 +36,9 @@ class Part(ABC):
 
     @abstractmethod
     def encode(self, clip: ClipFeatures) -> np.ndarray: ...
+
+    def encode_windows(self, video: ClipFeatures, spans: np.ndarray) -> Iterator[np.ndarray]:
+        return (self.encode(video.between(*span)) for span in spans)
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]: ...
@@ -86,7 +89,13 @@ class KernelSum(Method):
         return decisions[best]
 
     def decide(self, clip: ClipFeatures) -> np.ndarray:
-        return sum(w @ part.encode(clip) for w, part in zip(self._weights, self.parts, strict=True)) + self._intercepts
+        return self._decisions(part.encode(clip) for part in self.parts)
+
+    def decide_windows(self, video: ClipFeatures, spans: np.ndarray) -> Iterator[np.ndarray]:
+        return map(self._decisions, zip(*(part.encode_windows(video, spans) for part in self.parts), strict=True))
+
+    def _decisions(self, vectors: Iterable[np.ndarray]) -> np.ndarray:
+        return sum(weights @ vector for weights, vector in zip(self._weights, vectors, strict=True)) + self._intercepts
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = {"head.shares": self.shares, "head.intercepts": self._intercepts}

@@ -8,10 +8,11 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
+from kinetrace.datasets.folds import Footage
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.inputs import expand
-from kinetrace.features.pipeline import features_in_memory, stream_features
+from kinetrace.features.pipeline import features_in_memory, features_of, stream_features
 from kinetrace.methods.base import Method
 from kinetrace.methods.calibration import Calibration
 from kinetrace.methods.model_file import read_model_file, write_model_file
@@ -55,11 +56,14 @@ class Model:
     classes
         The class names, sorted.
     still_classes
-        The classes whose training clips showed what no motion means.
+        The classes whose training clips showed what no motion means. "background" stands for clips with no label.
     training_clips
         How many labelled clips it learned from.
-    fingerprints, groups
-        Digests of the training clips' frames and of their groups' names, by which a test can avoid them.
+    clip_seconds
+        How long the typical one of them was, if that is known.
+    footage, groups
+        Digests of the training videos' frames, with the stretches that were used, and of their groups'
+        names. By them a test can avoid what the model has seen.
     skipped
         The videos that training could not use. They are not saved.
     """
@@ -67,8 +71,9 @@ class Model:
     recipe: Recipe
     classes: tuple[str, ...]
     still_classes: tuple[str, ...]
-    fingerprints: tuple[str, ...] = field(repr=False)
     training_clips: int
+    clip_seconds: float | None
+    footage: tuple[Footage, ...] = field(repr=False)
     groups: tuple[str, ...] = field(repr=False)
     method: Method = field(repr=False)
     calibration: Calibration = field(repr=False)
@@ -84,10 +89,7 @@ class Model:
         with single_threaded_libraries():
             if not isinstance(video, str | os.PathLike):
                 return self.judge(features_in_memory(video, self.recipe.for_prediction, runtime))
-            (features,) = stream_features([Path(video)], self.recipe.for_prediction, runtime)
-            if isinstance(features, InputError):
-                raise features
-            return self.judge(features, Path(video))
+            return self.judge(features_of(Path(video), self.recipe.for_prediction, runtime), Path(video))
 
     def predict_many(
         self, paths: PathLike | Iterable[PathLike], **options: Unpack[RunOptions]
@@ -127,23 +129,27 @@ class Model:
             "still_classes": self.still_classes,
             "multi_label": self.multi_label,
             "training_clips": self.training_clips,
+            "clip_seconds": self.clip_seconds,
             "groups": self.groups,
         }
         arrays = self.method.arrays() | {
             "calibration.slopes": self.calibration.slopes,
             "calibration.offsets": self.calibration.offsets,
-            "fingerprints": np.array([list(bytes.fromhex(digest)) for digest in self.fingerprints], np.uint8),
+            "fingerprints": np.array([list(bytes.fromhex(digest)) for digest, _, _ in self.footage], np.uint8),
+            "spans": np.array([span for _, *span in self.footage], float),
         }
         write_model_file(Path(path), facts, arrays)
 
     @classmethod
     def _from_file(cls, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         recipe = Recipe.from_table(facts["recipe"])
+        spans = arrays.get("spans", np.full((len(arrays["fingerprints"]), 2), [0, np.inf])).tolist()
         return cls(
             recipe=recipe,
             classes=tuple(facts["classes"]),
             still_classes=tuple(facts["still_classes"]),
-            fingerprints=tuple(row.tobytes().hex() for row in arrays["fingerprints"]),
+            footage=tuple((row.tobytes().hex(), *at) for row, at in zip(arrays["fingerprints"], spans, strict=True)),
+            clip_seconds=facts.get("clip_seconds"),
             training_clips=facts["training_clips"],
             groups=tuple(facts["groups"]),
             method=recipe.new_method().restore(arrays),
@@ -160,3 +166,7 @@ def load(path: PathLike) -> Model:
         raise InputError(path, f"needs a newer kinetrace: {error}") from None
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(path, f"the model is incomplete ({error})") from None
+
+
+def as_model(model: Model | PathLike) -> Model:
+    return model if isinstance(model, Model) else load(model)

@@ -1,7 +1,8 @@
 """Everything that decides what is trained: from defaults, a TOML file, and single options."""
 
+import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -66,6 +67,7 @@ class Options(RunOptions, total=False):
     subtract_background: bool | None
     preset: str | None
     backbone: str | None
+    overrides: Sequence[str] | None
 
 
 # Where each option lies in a config file.
@@ -187,16 +189,18 @@ def split_options(method: str | None, config: Config | None, options: Options) -
     """The recipe that a verb's arguments ask for, and the remaining options."""
     table = _plain(original := _read_config(config))
     rest: Any = {}
+    for override in options.get("overrides") or ():
+        _override(table, override)
     for name, value in {"method": method, **options}.items():
         if name in RunOptions.__annotations__:
             rest[name] = value
-        elif name not in ("method", "seed", *_PLACES):
+        elif name not in ("method", "seed", "overrides", *_PLACES):
             raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, Options.__annotations__)}")
         elif value is not None and name in _PLACES:
             section, key = _PLACES[name]
             if isinstance(settings := table.setdefault(section, {}), dict):
                 settings[key] = value
-        elif value is not None:
+        elif value is not None and name != "overrides":
             table[name] = value
     try:
         recipe = Recipe.from_table(table)
@@ -205,6 +209,19 @@ def split_options(method: str | None, config: Config | None, options: Options) -
     if options.get("backbone") and recipe.analysis.backbone is None:
         raise KinetraceError(f"method {recipe.method} uses no backbone; choose backbone, hallucinate or fusion")
     return recipe, rest
+
+
+def _override(table: dict[str, Any], text: str) -> None:
+    """Apply ``section.key=value``. The value is TOML, but a word needs no quotes."""
+    if not (match := re.fullmatch(r"\s*(?:(\w+)\.)?(\w+)\s*=\s*(.+?)\s*", text)):
+        raise KinetraceError(f"a setting is written as section.key=value, such as fisher.gaussians=64, not {text!r}")
+    section, key, typed = match.groups()
+    try:
+        value = tomllib.loads(f"value = {typed}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = typed
+    if isinstance(settings := table.setdefault(section, {}) if section else table, dict):
+        settings[key] = value
 
 
 def refuse_settings(**arguments: object) -> None:

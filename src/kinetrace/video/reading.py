@@ -1,5 +1,6 @@
 """A file, a folder of frames or a stream of arrays, read as frames for the tracker."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sized
 from itertools import chain, islice, repeat
 from os import PathLike
@@ -10,6 +11,7 @@ import av
 import numpy as np
 
 from kinetrace.errors import KinetraceError
+from kinetrace.video.clock import Clock, Stopwatch
 from kinetrace.video.decoding import Orientation, Picture, VideoInfo, count_frames, pictures, probe
 from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.pacing import Frame, drop_repeats, thin
@@ -41,7 +43,7 @@ class Reader:
             self.video, self._arrays = _from_arrays(source)
         self.framing = Framing(self.video, settings)
         self.frames_read = 0
-        self._fps = settings.fps
+        self._fps, self._watch = settings.fps, Stopwatch()
 
     def count(self) -> int | None:
         """The source's length in frames, or None for an iterator."""
@@ -52,21 +54,35 @@ class Reader:
     def frames(self, *, start: int = 0, stop: int | None = None, threads: int = 1) -> Iterator[Frame]:
         """The frames numbered from `start` up to, but not including, `stop`."""
         chosen = islice(self._counted(self._arrays or pictures(self.video, threads=threads)), start, stop)
-        if self._fps is None:
-            return (Frame(self.framing.grey(p.image), p.number) for p in chosen)
-        return drop_repeats(Frame(self.framing.grey(p.image), p.number, s) for p, s in thin(chosen, self._fps))
+        frames = (Frame(self.framing.grey(p.image), p.number, steps) for p, steps in self._paced(chosen))
+        return frames if self._fps is None else drop_repeats(frames)
 
     def shots(self) -> Iterator[Shot]:
         """The frames in colour, on the same clock. Repeats are kept: a network expects even time."""
-        source, at = self._counted(self._arrays or pictures(self.video)), -1.0
-        for picture, steps in thin(source, self._fps) if self._fps else zip(source, repeat(1.0)):
+        at = -1.0
+        for picture, steps in self._paced(self._counted(self._arrays or pictures(self.video))):
             at += steps
             seconds = np.nan if picture.seconds is None else picture.seconds
             yield Shot(self.framing.rgb(picture.image), picture.number, seconds, at)
 
+    def clock(self) -> Clock | None:
+        """That of the frames that were read; or if none were, of all. None if the source has no rate."""
+        if not self.frames_read:
+            deque(self._paced(self._counted(self._arrays or pictures(self.video))), maxlen=0)
+        rate = self.video.fps or self._fps
+        return self._watch.clock(1 / rate, self._fps or rate) if rate else None
+
+    def _paced(self, source: Iterable[Picture]) -> Iterator[tuple[Picture, float]]:
+        for picture, steps in thin(source, self._fps) if self._fps else zip(source, repeat(1.0)):
+            self._watch.keep(steps)
+            yield picture, steps
+
     def _counted(self, source: Iterable[Picture]) -> Iterator[Picture]:
         for picture in source:
             self.frames_read = picture.number + 1
+            self._watch.seconds.append(
+                picture.number / (self._fps or 1) if picture.seconds is None else picture.seconds
+            )
             yield picture
 
 

@@ -62,6 +62,18 @@ def sliding_windows(shots: Iterable[Shot], *, length: int, hop: int, frames: int
         yield _sampled(list(recent), shot.at + 1 - span, span, frames)
 
 
+def windows_over(shots: Iterable[Shot], spans: np.ndarray, *, frames: int) -> Iterator[Window]:
+    """A window for each (start, stop) in steps. Neither may fall from one to the next."""
+    shots, recent = iter(shots), deque[Shot]()
+    for start, stop in spans:
+        while (not recent or recent[-1].at < stop - 1) and (shot := next(shots, None)):
+            recent.append(shot)
+            while len(recent) > 1 and recent[1].at <= start:
+                recent.popleft()
+        yield _sampled(list(recent), start, max(stop - start, 1), frames)
+    deque(shots, maxlen=0)
+
+
 def _sampled(shots: list[Shot], start: float, length: float, frames: int) -> Window:
     times = np.array([shot.at for shot in shots])
     wanted = np.r_[start, start + np.arange(frames) * length / frames, start + length - 1]

@@ -1,0 +1,131 @@
+"""Choosing folds, and training and testing on each."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from kinetrace.analysis.results import Evaluation, Trial, summarise
+from kinetrace.checks import check_range
+from kinetrace.datasets.clips import Dataset
+from kinetrace.datasets.folds import (
+    DEFAULT_FOLDS,
+    GAP_SECONDS,
+    Fold,
+    automatic_folds,
+    blocks_of_time,
+    footage_of,
+    given_folds,
+    independent_groups,
+    touching,
+)
+from kinetrace.errors import InputError
+from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.store import FeatureStore
+from kinetrace.methods.model import Model
+from kinetrace.methods.recipe import Recipe
+from kinetrace.methods.training import check_classes, choose_analysis, fit, report_oddities
+from kinetrace.threads import Threads
+
+_log = logging.getLogger("kinetrace")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The usable clips, the group of each, and folds whose `train` masks are filled in. Any method can run on it."""
+
+    data: Dataset
+    groups: np.ndarray
+    folds: list[Fold]
+    duplicates: list[list[str]]
+
+
+def plan_folds(listed: Dataset, recipe: Recipe, store: FeatureStore, *, count: int | None, background: bool) -> Plan:
+    if count is not None:
+        check_range("folds", count, 2, 100_000)
+    if listed.benchmark and not listed.clips:
+        raise InputError(listed.source, f"holds no video of {listed.benchmark}; kinetrace info lists those it needs")
+    if given := bool(listed.benchmark or given_folds(listed)):
+        if count:
+            raise InputError(listed.source, "gives its own folds or split, so their number cannot be set")
+    elif not listed.segmented:
+        least = count or DEFAULT_FOLDS
+        check_classes(listed, at_least=least, purpose=f"{least}-fold cross-validation (see --folds)")
+    if not listed.segmented:
+        check_classes(listed, at_least=1, purpose="training")
+
+    # This pass finds what is unreadable or duplicated. Each fold then chooses its own analysis.
+    analysis = choose_analysis(listed.without_split("test"), recipe, store)
+    data, clips = store.clips(store.placed(listed, analysis, background=background), analysis)
+    check_classes(data, at_least=1, purpose="training", listed=None if listed.benchmark else listed)
+    if given and not (given_folds(data) if data.benchmark else len({c.split or c.fold for c in data.clips}) > 1):
+        raise InputError(data.source, "the readable clips are all on one side of its split or in one fold")
+    report_oddities(data, clips)
+    videos = [clip.fingerprint for clip in clips]
+    groups = independent_groups(data, videos)
+    if data.segmented and len(set(groups)) == 1 and len(set(videos)) == 1:
+        groups = blocks_of_time(data, videos, count or DEFAULT_FOLDS)
+    folds = given_folds(data) or automatic_folds(data, groups, count or DEFAULT_FOLDS, recipe.seed)
+    if not folds:
+        raise InputError(data.source, "its clips form a single group, so none can be tested against another")
+    if count and len(folds) < count:
+        _log.warning("the groups allow only %d folds, not %d", len(folds), count)
+    folds = [_with_training(fold, data, videos) for fold in folds]
+    return Plan(data, groups, folds, report_duplicates(store.features(data.paths, analysis)))
+
+
+def _with_training(fold: Fold, data: Dataset, videos: Sequence[str]) -> Fold:
+    footage = footage_of(data, videos)
+    train = ~touching(footage, (footage[i] for i in np.flatnonzero(fold.test)), GAP_SECONDS)
+    train &= True if fold.train is None else fold.train
+    learned = data.where(train).classes
+    if absent := sorted(set(data.classes) - set(learned)):
+        if len(learned) < 2 or not (data.segmented or data.benchmark):
+            raise InputError(
+                data.source,
+                f"class {absent[0]!r} is too small for the folds: all its clips are in test fold {fold.name!r}, "
+                "or are copies or neighbours of clips there. It needs different clips in at least two groups or folds.",
+            )
+        _log.warning("fold %s has no training clip of %s, so it gets those wrong", fold.name, ", ".join(absent))
+    return replace(fold, train=train)
+
+
+def report_duplicates(features: Mapping[Path, ClipFeatures]) -> list[list[str]]:
+    files: dict[str, list[str]] = {}
+    for path, clip in features.items():
+        files.setdefault(clip.fingerprint, []).append(str(path))
+    duplicates = [paths for paths in files.values() if len(paths) > 1]
+    for paths in duplicates:
+        _log.warning("identical videos, of which none is trained on while another is tested: %s", ", ".join(paths))
+    return duplicates
+
+
+def fold_models(
+    plan: Plan, recipe: Recipe, store: FeatureStore, footage: Sequence[Path] = ()
+) -> Iterator[tuple[Model, list[Trial]]]:
+    """Each fold's model and its trials. Every choice, down to size and rate, is made from its training clips alone."""
+    for fold in store.runtime.progress(plan.folds, "Folds", len(plan.folds)):
+        training, tested = plan.data.where(fold.train), plan.data.where(fold.test)
+        settled = replace(recipe, analysis=choose_analysis(training, recipe, store))
+        model = fit(training, settled, store, multi_label=plan.data.multi_label, footage=footage, unseen=tested.paths)
+        yield model, judge_clips(model, tested, plan.groups[fold.test], fold.name, store)
+
+
+def cross_validate(plan: Plan, recipe: Recipe, store: FeatureStore, footage: Sequence[Path] = ()) -> Evaluation:
+    trials = []
+    for model, found in fold_models(plan, recipe, store, footage):  # noqa: B007
+        trials += found
+    grouped, failed = plan.data.grouped or plan.data.segmented, list(store.failures.values())
+    return summarise(
+        trials, plan.data.classes, model, grouped=grouped, duplicates=plan.duplicates, failed=failed, seed=recipe.seed
+    )
+
+
+def judge_clips(model: Model, data: Dataset, groups: np.ndarray, fold: str, store: FeatureStore) -> list[Trial]:
+    group_of = dict(zip(data.clips, groups.tolist(), strict=True))
+    data, clips = store.clips(data, model.recipe.for_prediction)
+    with Threads(store.runtime.jobs) as pool:
+        predictions = pool.map(lambda pair: model.judge(*pair), zip(clips, data.paths, strict=True))
+        return [Trial(fold, clip, group_of[clip], said) for clip, said in zip(data.clips, predictions, strict=True)]

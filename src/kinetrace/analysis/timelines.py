@@ -1,0 +1,139 @@
+"""What happens when in a long recording."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+from scipy.ndimage import binary_closing, uniform_filter1d
+
+from kinetrace.analysis.agreement import Agreement, agreement, read_truth, true_intervals
+from kinetrace.analysis.intervals import ClassTotal, Interval, class_totals, merge_intervals, without_overlaps
+from kinetrace.checks import check_range
+from kinetrace.datasets.clips import is_background
+from kinetrace.datasets.segments import PIECE_SECONDS
+from kinetrace.errors import InputError
+from kinetrace.features.analysis import Analysis
+from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.pipeline import features_of
+from kinetrace.methods.model import Model, as_model
+from kinetrace.runtime import PathLike, RunOptions, Runtime
+from kinetrace.threads import single_threaded_libraries
+from kinetrace.video.clock import Grid, Length, required_clock
+
+_STEP_SECONDS = 0.25
+_FEW_MOVING = 5  # trajectories at a time
+_WINDOW_SECONDS = 2.0  # for a model that does not know how long its clips were
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Timeline:
+    """
+    Attributes
+    ----------
+    intervals
+        In order of their starts. Those of a multi-label model may overlap.
+    totals
+        For each class but background.
+    times, scores
+        The centre of each window, and (windows, classes) the smoothed probabilities there.
+    truth, agreement
+        The true intervals and how well these match them, if a table was given.
+    """
+
+    path: Path
+    duration: float
+    classes: tuple[str, ...]
+    intervals: list[Interval]
+    totals: dict[str, ClassTotal]
+    times: np.ndarray = field(repr=False)
+    scores: np.ndarray = field(repr=False)
+    truth: list[Interval] | None = None
+    agreement: Agreement | None = None
+
+
+def timeline(
+    model: Model | PathLike,
+    video: PathLike,
+    *,
+    window: float | str | None = None,
+    step: float | str | None = None,
+    min_score: float = 0.5,
+    truth: PathLike | None = None,
+    **options: Unpack[RunOptions],
+) -> Timeline:
+    """Slide a window along a video, and merge what the model says into labelled intervals.
+
+    Still stretches, background and low scores get no label.
+
+    Parameters
+    ----------
+    window, step
+        In seconds, or in frames as in "16f". By default the window is as long as the typical training
+        clip, from 1 to 4 seconds, and the step is a quarter of a second.
+    min_score
+        The least probability that gives a label.
+    truth
+        A table with `label`, `start` and `end`, against which the timeline is measured.
+    """
+    model, path, runtime = as_model(model), Path(video), Runtime.of(**options)
+    check_range("min_score", min_score, 0.0, 1.0)
+    grid = window_grid(model, window, step)
+    rows = None if truth is None else read_truth(Path(truth), path, model.classes)
+    with single_threaded_libraries():
+        features = features_of(path, replace(analysis_along(model, grid), track=True), runtime)
+        if features.too_short:
+            raise InputError(path, model.recipe.analysis.too_short)
+        clock = required_clock(features.video.clock, path)
+        times, frames = grid.lay(clock)
+        decisions = model.method.decide_windows(features, clock.steps[frames])
+        scores = np.array(
+            [model.calibration.probabilities(d) for d in runtime.progress(decisions, "Judging", len(times))]
+        )
+
+    reach = max(
+        round(np.median(np.diff(clock.seconds[frames])).clip(max=PIECE_SECONDS) * len(times) / clock.duration / 4), 1
+    )
+    scores = uniform_filter1d(scores, 2 * reach + 1, axis=0, mode="nearest")
+    chosen = (scores >= min_score) & [not is_background(name) for name in model.classes]
+    if not model.multi_label:
+        chosen &= np.arange(len(model.classes)) == scores.argmax(axis=1, keepdims=True)
+    edges = np.r_[0, (times[:-1] + times[1:]) / 2, clock.duration]
+    chosen &= _moving(features, clock.steps_at(edges), 4 * reach)[:, None] | np.isin(model.classes, model.still_classes)
+    intervals = merge_intervals(edges, chosen, scores, model.classes)
+    intervals = intervals if model.multi_label else without_overlaps(intervals)
+    true = None if rows is None else true_intervals(rows, clock)
+    return Timeline(
+        path=path,
+        duration=clock.duration,
+        classes=model.classes,
+        intervals=intervals,
+        totals=class_totals(intervals, [name for name in model.classes if not is_background(name)]),
+        times=times,
+        scores=scores,
+        truth=true,
+        agreement=None if true is None else agreement(intervals, true, clock),
+    )
+
+
+def window_grid(model: Model, window: float | str | None, step: float | str | None) -> Grid:
+    usual = min(max(model.clip_seconds or _WINDOW_SECONDS, 1.0), PIECE_SECONDS)
+    return Grid(
+        Length.of("window", usual if window is None else window),
+        Length.of("step", _STEP_SECONDS if step is None else step),
+    )
+
+
+def analysis_along(model: Model, grid: Grid) -> Analysis:
+    """A backbone that took each training clip whole takes each window whole."""
+    analysis = model.recipe.for_prediction
+    return replace(analysis, grid=grid) if analysis.backbone and not analysis.backbone.window else analysis
+
+
+def _moving(features: ClipFeatures, edges: np.ndarray, longest_pause: int) -> np.ndarray:
+    """Whether something moves in each cell. A pause shorter than a window may be part of an action."""
+    assert features.tracks
+    so_far = np.r_[0, features.tracks.activity.cumsum()]
+    activity = np.diff(np.interp(edges, np.arange(len(so_far)), so_far))
+    moving = np.pad(activity >= _FEW_MOVING * np.diff(edges), longest_pause)
+    return binary_closing(moving, np.ones(longest_pause + 1))[longest_pause:-longest_pause]

@@ -1,0 +1,103 @@
+"""The commands that work on new videos."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import kinetrace
+from kinetrace.cli import options as opt
+from kinetrace.cli import printing
+from kinetrace.cli.terminal import Terminal
+from kinetrace.errors import InputError
+from kinetrace.files import replacing
+
+_Video = Annotated[Path, Argument(help="A video, or a folder of frames.")]
+
+
+@opt.with_options(opt.NETWORKS)
+def predict(
+    terminal: Terminal,
+    model: opt.Model,
+    paths: opt.Videos,
+    as_json: opt.Json = False,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Also write a table of labels and scores.")] = None,
+    **options: Any,
+) -> None:
+    """Give each video a label and a probability for every class."""
+    opt.check_output(csv, [model, *paths])
+    trained, predictions = kinetrace.load(model), []
+    for result in trained.predict_many(paths, **options):
+        if isinstance(result, InputError):
+            terminal.fail(result)
+            continue
+        predictions.append(result)
+        terminal.result(printing.prediction_json(result, trained) if as_json else printing.prediction_text(result))
+    if csv and predictions:
+        printing.write_predictions(csv, predictions, trained)
+
+
+@opt.with_options(opt.NETWORKS)
+def timeline(
+    terminal: Terminal,
+    model: opt.Model,
+    video: _Video,
+    as_json: opt.Json = False,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Also write the intervals as a table.")] = None,
+    vtt: Annotated[Path | None, Option(metavar="FILE", help="Also write them as WebVTT subtitles.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Also draw them: .png, .svg or .pdf.")] = None,
+    summary: Annotated[Path | None, Option(metavar="FILE", help="Also write totals and agreement as JSON.")] = None,
+    truth: Annotated[Path | None, Option(metavar="TABLE", help="Measure against these labelled segments.")] = None,
+    window: opt.Window = None,
+    step: opt.Step = None,
+    min_score: Annotated[float, Option(metavar="P", help="The least probability that gives a label.")] = 0.5,
+    **options: Any,
+) -> None:
+    """Say what happens when in a long recording."""
+    from kinetrace.report import figures, timeline_files
+
+    for output in (csv, vtt, summary):
+        opt.check_output(output, [model, video, truth])
+    opt.check_output(plot, [model, video, truth], figures.PLOT_SUFFIXES)
+    found = kinetrace.timeline(model, video, window=window, step=step, min_score=min_score, truth=truth, **options)
+    if as_json:
+        terminal.result(*(json.dumps(asdict(interval)) for interval in found.intervals))
+        for line in printing.totals_text(found).splitlines():
+            terminal.say(line)
+    else:
+        terminal.result(f"{printing.intervals_text(found)}\n\n{printing.totals_text(found)}")
+    if summary:
+        with replacing(summary) as file:
+            file.write(printing.totals_json(found).encode())
+    writers = (timeline_files.write_timeline_csv, timeline_files.write_subtitles, timeline_files.plot_timeline)
+    for output, write in zip((csv, vtt, plot), writers, strict=True):
+        if output:
+            write(found, output)
+
+
+@opt.with_options(opt.SETTINGS, opt.NETWORKS)
+def extract(
+    terminal: Terminal,
+    paths: opt.Videos,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write to.")],
+    features: Annotated[
+        str, Option(metavar="NAME", help="trajectories, fisher, bow, backbone, texture or dtd.")
+    ] = "trajectories",
+    model: Annotated[Path | None, Option(metavar="FILE", help="Gives the codebook and the settings.")] = None,
+    window: opt.Window = None,
+    step: opt.Step = None,
+    boxes: Annotated[
+        Path | None, Option(metavar="PATH", help="People's boxes: a file, or a folder with NAME.bb for each video.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Write each video's features to an .npz file."""
+    from kinetrace.analysis.export import extract_each
+
+    for result in extract_each(paths, output, features, model=model, window=window, step=step, boxes=boxes, **options):
+        if isinstance(result, InputError):
+            terminal.fail(result)
+        else:
+            terminal.result(printing.extraction_text(result))

@@ -1,0 +1,39 @@
+"""Users' names and times, written so that they stay text."""
+
+import csv
+import io
+from collections.abc import Iterable
+from pathlib import Path
+
+from kinetrace.files import replacing
+
+
+def printable(text: object) -> str:
+    """Text in which a control character or stray byte, as a file name may hold, is shown as its escape.
+
+    The two joiners are kept, since Persian and the scripts of India are spelled with them.
+    """
+    return "".join(c if c.isprintable() or c in "\u200c\u200d" else ascii(c)[1:-1] for c in str(text))
+
+
+def clock_time(seconds: float, decimals: int = 0) -> str:
+    """
+    Examples
+    --------
+    >>> clock_time(3723.54, 1), clock_time(59.9996, 3)
+    ('1:02:03.5', '0:01:00.000')
+    """
+    whole, part = divmod(round(seconds * 10**decimals), 10**decimals)
+    return f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}" + (f".{part:0{decimals}}" if decimals else "")
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(inert, row) for row in rows)
+    with replacing(path) as file:
+        file.write(text.getvalue().encode(errors="backslashreplace"))
