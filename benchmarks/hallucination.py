@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from footage import require_real_data
+from kinetrace.analysis.metrics import resampled_interval
 from kinetrace.datasets.folds import given_folds, link
 from kinetrace.datasets.reading import read_dataset
 from kinetrace.features.pipeline import stream_features
@@ -69,9 +70,7 @@ def seconds_a_clip(paths, analysis, runtime):
 
 def paired(right, other, groups):
     """The difference in accuracy, with a 95% interval from resampling groups."""
-    gains, sizes = np.bincount(groups, right - other), np.bincount(groups)
-    draws = np.random.default_rng(0).integers(len(sizes), size=(4000, len(sizes)))
-    low, high = 100 * np.percentile(gains[draws].sum(axis=1) / sizes[draws].sum(axis=1), [2.5, 97.5])
+    low, high = 100 * np.array(resampled_interval(right - other, groups, seed=0))
     return f"{100 * (right - other).mean():+.1f} ({low:+.1f} to {high:+.1f})"
 
 

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from kinetrace import TrackerSettings
+from kinetrace.datasets import synthetic
 from kinetrace.datasets.synthetic import FPS, render
 from kinetrace.trajectories.pyramid import Pyramid, image_at
 from kinetrace.video.writing import write_mp4
@@ -72,15 +73,8 @@ def write_video(
 
 
 def write_recording(path, script, *, seed=0):
-    """Synthetic actions one after another, from (action, seconds). None is idle. Returns the rows of its table."""
-    frames, rows = [], []
-    for number, (action, seconds) in enumerate(script):
-        random, count = np.random.default_rng([seed, 99, number]), round(seconds * FPS)
-        if action in CLASSES:
-            rows.append((path, action, len(frames) / FPS, (len(frames) + count) / FPS))
-        frames += render(action, random, frames=count) if action else [*render("wave", random, frames=1)] * count
-    write_mp4(path, frames, fps=FPS)
-    return rows
+    """The rows leave the kicks unlabelled."""
+    return [row for row in synthetic.write_recording(path, script, seed=seed) if row[1] in CLASSES]
 
 
 def write_audio(path):

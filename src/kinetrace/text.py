@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -37,3 +38,19 @@ def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
     csv.writer(text).writerows(map(inert, row) for row in rows)
     with replacing(path) as file:
         file.write(text.getvalue().encode(errors="backslashreplace"))
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.1%}"
+
+
+def rough_duration(seconds: float) -> str:
+    """
+    Examples
+    --------
+    >>> rough_duration(33), rough_duration(400), rough_duration(9000)
+    ('40 seconds', '7 minutes', '2.5 hours')
+    """
+    if seconds < 90:
+        return f"{10 * math.ceil(seconds / 10)} seconds"
+    return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"

@@ -97,6 +97,17 @@ def test_segments_with_overlapping_labels(method, run, tmp_path):
     assert result.mean_average_precision > (0.7 if METHODS[method].tracks == "always" else 0.2)
 
 
+def test_an_explanation(method, trained, new_clips, run, tmp_path):
+    found = kinetrace.explain(trained, new_clips / "squat/person0_squat.mp4", label="Squat", **run)
+    assert len(found.shares) == len(found.points)
+    assert (len(found.shares) > 100) == (METHODS[method].tracks == "always")
+    assert len(found.times) == len(found.evidence) > 1
+    if method in ("fisher", "bow"):
+        assert found.shares.sum() == pytest.approx(found.decision - found.intercept, abs=1e-3)
+    kinetrace.draw_explanation(found, tmp_path / "a.mp4")
+    assert len(rgb_frames(tmp_path / "a.mp4")) == 36
+
+
 def test_frames_in_memory(trained, new_clips, run):
     video = new_clips / "jump/person0_jump.mp4"
     from_memory = trained.predict(iter(rgb_frames(video)), **run)

@@ -1,9 +1,11 @@
 """Choosing folds, and training and testing on each."""
 
 import logging
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,7 +36,7 @@ _log = logging.getLogger("kinetrace")
 
 @dataclass(frozen=True)
 class Plan:
-    """The usable clips, the group of each, and folds whose `train` masks are filled in. Any method can run on it."""
+    """The usable clips, the group of each, and the folds. Any method can run on it."""
 
     data: Dataset
     groups: np.ndarray
@@ -78,8 +80,7 @@ def plan_folds(listed: Dataset, recipe: Recipe, store: FeatureStore, *, count: i
 
 def _with_training(fold: Fold, data: Dataset, videos: Sequence[str]) -> Fold:
     footage = footage_of(data, videos)
-    train = ~touching(footage, (footage[i] for i in np.flatnonzero(fold.test)), GAP_SECONDS)
-    train &= True if fold.train is None else fold.train
+    train = fold.train & ~touching(footage, (footage[i] for i in np.flatnonzero(fold.test)), GAP_SECONDS)
     learned = data.where(train).classes
     if absent := sorted(set(data.classes) - set(learned)):
         if len(learned) < 2 or not (data.segmented or data.benchmark):
@@ -102,25 +103,52 @@ def report_duplicates(features: Mapping[Path, ClipFeatures]) -> list[list[str]]:
     return duplicates
 
 
-def fold_models(
-    plan: Plan, recipe: Recipe, store: FeatureStore, footage: Sequence[Path] = ()
-) -> Iterator[tuple[Model, list[Trial]]]:
-    """Each fold's model and its trials. Every choice, down to size and rate, is made from its training clips alone."""
+class FoldResult(NamedTuple):
+    model: Model
+    trials: list[Trial]
+    training_seconds: float
+
+
+def fold_results(
+    plan: Plan, recipe: Recipe, store: FeatureStore, footage: Sequence[Path], *, watch: bool = False
+) -> Iterator[FoldResult]:
+    """Every choice, down to size and rate, is made from a fold's training clips alone.
+
+    With `watch`, the first fold notes how well its test clips are hallucinated.
+    """
     for fold in store.runtime.progress(plan.folds, "Folds", len(plan.folds)):
         training, tested = plan.data.where(fold.train), plan.data.where(fold.test)
         settled = replace(recipe, analysis=choose_analysis(training, recipe, store))
-        model = fit(training, settled, store, multi_label=plan.data.multi_label, footage=footage, unseen=tested.paths)
-        yield model, judge_clips(model, tested, plan.groups[fold.test], fold.name, store)
+        store.features([*training.paths, *footage], settled.analysis)
+        watched = store.clips(tested, settled.analysis)[1] if watch and fold is plan.folds[0] else []
+        start, multi_label = time.perf_counter(), plan.data.multi_label
+        model = fit(
+            training, settled, store, multi_label=multi_label, footage=footage, unseen=tested.paths, watched=watched
+        )
+        seconds = time.perf_counter() - start
+        yield FoldResult(model, judge_clips(model, tested, plan.groups[fold.test], fold.name, store), seconds)
 
 
-def cross_validate(plan: Plan, recipe: Recipe, store: FeatureStore, footage: Sequence[Path] = ()) -> Evaluation:
-    trials = []
-    for model, found in fold_models(plan, recipe, store, footage):  # noqa: B007
-        trials += found
-    grouped, failed = plan.data.grouped or plan.data.segmented, list(store.failures.values())
-    return summarise(
-        trials, plan.data.classes, model, grouped=grouped, duplicates=plan.duplicates, failed=failed, seed=recipe.seed
+def cross_validate(
+    plan: Plan, recipe: Recipe, store: FeatureStore, footage: Sequence[Path], *, watch: bool = False
+) -> tuple[Evaluation, Model, list[float]]:
+    """The figures, the last fold's model, and how long each fold took to train."""
+    trials, errors, seconds = [], [], []
+    for fold in fold_results(plan, recipe, store, footage, watch=watch and recipe.method == "hallucinate"):
+        trials += fold.trials
+        errors += fold.model.method.stream_errors
+        seconds.append(fold.training_seconds)
+    result = summarise(
+        trials,
+        plan.data.classes,
+        fold.model,
+        source=plan.data.source,
+        grouped=plan.data.grouped or plan.data.segmented,
+        duplicates=plan.duplicates,
+        failed=list(store.failures.values()),
+        seed=recipe.seed,
     )
+    return replace(result, recipe=recipe, stream_errors=errors), fold.model, seconds
 
 
 def judge_clips(model: Model, data: Dataset, groups: np.ndarray, fold: str, store: FeatureStore) -> list[Trial]:

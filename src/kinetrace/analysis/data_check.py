@@ -1,14 +1,18 @@
 """A check of a data set before training."""
 
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from kinetrace.analysis.measuring import Measured, measure_stored, measure_video
+from kinetrace.analysis.near_duplicates import near_duplicates
 from kinetrace.datasets.benchmarks import Holdings
 from kinetrace.datasets.clips import Dataset
 from kinetrace.datasets.folds import given_folds
-from kinetrace.datasets.segments import place_segments
+from kinetrace.datasets.segments import place_segments, rows_in_seconds
 from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.workers import for_each_video
@@ -29,18 +33,54 @@ def dataset_facts(found: Dataset | Holdings, background: bool, runtime: Runtime)
         analysis = Analysis().settled_by(videos)
         facts |= {
             "seconds": round(sum(m.clock.duration for m in readable.values() if m.video.fps), 1),
+            "clip_seconds": _lengths(present, readable),
             "commonest_sizes": dict(Counter(f"{v.width}×{v.height}" for v in videos).most_common(5)),
             "commonest_rates": dict(Counter(f"{v.fps:.0f} fps" for v in videos if v.fps).most_common(5)),
             "analysis_size": analysis.video.size,
             "analysis_fps": analysis.video.fps,
         }
         problems += [problem for measured in readable.values() for problem in measured.problems(analysis)]
+        copies, leaks = _copies(present, readable)
+        facts, problems = facts | copies, problems + leaks
     unreadable = [result for result in results.values() if isinstance(result, InputError)]
     return facts | {"problems": problems, "unreadable": list(map(str, unreadable + bad_rows))}
 
 
 def _measure(path: Path, threads: int) -> Measured | dict[str, Any]:
     return measure_stored(path) if is_stored(path) else measure_video(path, threads)
+
+
+def _lengths(data: Dataset, readable: Mapping[Path, Measured]) -> dict[str, float]:
+    timed = {path: rows for path, rows in data.by_video().items() if path in readable and readable[path].video.fps}
+    spans = [row.span for path, rows in timed.items() for row in rows_in_seconds(rows, readable[path].clock, path)[0]]
+    figures = np.percentile(np.diff(spans), [0, 50, 100]).round(2).tolist() if spans else []
+    return dict(zip(("shortest", "median", "longest"), figures, strict=False))
+
+
+def _copies(data: Dataset, readable: Mapping[Path, Measured]) -> tuple[dict[str, Any], list[str]]:
+    """Identical and nearly identical videos, and the problems that they cause."""
+    same, rows = dict[bytes, list[Path]](), data.by_video()
+    for path, measured in readable.items():
+        same.setdefault(measured.digest, []).append(path)
+    firsts = [paths[0] for paths in same.values()]
+    near = [(firsts[i], firsts[j]) for i, j in near_duplicates([readable[path].signature for path in firsts])]
+
+    def facts(path: Path, *names: str) -> set[object]:
+        return {next(filter(None, (getattr(row, name) for name in names)), path) for row in rows[path]}
+
+    problems = [
+        f"{paths[0]} and {other} are identical, but have different labels"
+        for paths in same.values()
+        for other in paths[1:]
+        if facts(paths[0], "labels") != facts(other, "labels")
+    ]
+    problems += [
+        f"{one} and {other} show the same footage, and may fall in different folds; give them one group"
+        for one, other in near
+        if len(facts(one, "roles", "split", "fold", "group") | facts(other, "roles", "split", "fold", "group")) > 1
+    ]
+    duplicates = [list(map(str, paths)) for paths in same.values() if paths[1:]]
+    return {"duplicates": duplicates, "near_duplicates": [list(map(str, pair)) for pair in near]}, problems
 
 
 def _label_facts(data: Dataset) -> dict[str, Any]:
@@ -69,6 +109,10 @@ def _benchmark_facts(holdings: Holdings) -> dict[str, Any]:
 def _label_problems(data: Dataset) -> list[str]:
     problems = ["there are fewer than two classes"] if len(data.classes) < 2 else []
     problems += [f"class {name!r} has only one clip" for name, size in data.class_sizes.items() if size < 2]
+    if sizes := data.class_sizes.most_common():
+        (largest, most), (smallest, fewest) = sizes[0], sizes[-1]
+        if most > 10 * fewest:
+            problems.append(f"the classes are unbalanced: {largest!r} has {most} clips, and {smallest!r} {fewest}")
     try:
         if data.clips:
             given_folds(data)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Unpack
 
 from kinetrace.analysis.cross_validation import cross_validate, judge_clips, plan_folds, report_duplicates
+from kinetrace.analysis.learning_curve import learning_curve
 from kinetrace.analysis.results import Evaluation, benchmark_figures, summarise
 from kinetrace.datasets.benchmarks import Holdings
 from kinetrace.datasets.clips import Clip, Dataset, group_digest, is_background, spellings
@@ -32,6 +33,7 @@ def evaluate(
     benchmark: str | None = None,
     annotations: PathLike | None = None,
     split: str | None = None,
+    diagnose: bool = False,
     unlabelled: PathLike | Iterable[PathLike] = (),
     **options: Unpack[Options],
 ) -> Evaluation:
@@ -52,6 +54,8 @@ def evaluate(
         `data` is the folder of this public benchmark, whose own splits and metric are used.
     annotations, split
         The folder of the benchmark's annotation files, if they are not in `data`; and the one split to run.
+    diagnose
+        Also find what a report shows: the learning curve, which about doubles the time, and hallucination's errors.
     """
     recipe, run_options = split_options(method, config, options)
     store = FeatureStore(Runtime.of(**run_options))
@@ -65,7 +69,9 @@ def evaluate(
             return _test(listed, as_model(model), background, recipe.seed, store)
         footage = find_footage(unlabelled, recipe, store)
         plan = plan_folds(listed, recipe, store, count=folds, background=background)
-        result = cross_validate(plan, recipe, store, footage)
+        result = cross_validate(plan, recipe, store, footage, watch=diagnose)[0]
+        if diagnose:
+            result = replace(result, learning_curve=learning_curve(plan, recipe, store, footage, result.trials))
     return replace(result, benchmark=benchmark_figures(result, found)) if isinstance(found, Holdings) else result
 
 
@@ -95,6 +101,7 @@ def _test(listed: Dataset, model: Model, background: bool, seed: int, store: Fea
         judge_clips(model, data, groups, "test", store),
         model.classes,
         model,
+        source=data.source,
         grouped=data.grouped and bool(model.groups),
         duplicates=report_duplicates(store.features(data.paths, analysis)),
         failed=list(store.failures.values()),

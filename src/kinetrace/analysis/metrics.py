@@ -71,10 +71,45 @@ def accuracy_interval(right: np.ndarray, groups: np.ndarray, seed: int) -> tuple
     Resampling collapses to a point when every clip is right, so the interval is never narrower than
     Wilson's for as many independent clips.
     """
-    groups = np.unique(groups, return_inverse=True)[1]
-    hits, sizes = np.bincount(groups, right), np.bincount(groups)
-    random = np.random.default_rng(seed)
-    draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(_RESAMPLES))
-    low, high = np.percentile([hits[draw].sum() / sizes[draw].sum() for draw in draws], [2.5, 97.5])
+    low, high = resampled_interval(right, groups, seed)
     wilson = binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson")
     return float(min(low, wilson.low)), float(max(high, wilson.high))
+
+
+def resampled_interval(values: np.ndarray, groups: np.ndarray, seed: int) -> tuple[float, float]:
+    """A 95% interval for the mean, from drawing whole groups with replacement."""
+    groups = np.unique(groups, return_inverse=True)[1]
+    sums, sizes = np.bincount(groups, values), np.bincount(groups)
+    random = np.random.default_rng(seed)
+    draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(_RESAMPLES))
+    low, high = np.percentile([sums[draw].sum() / sizes[draw].sum() for draw in draws], [2.5, 97.5])
+    return float(low), float(high)
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """For each tenth of probability that was used: the mean stated, the share that was right, and the count."""
+
+    stated: np.ndarray
+    right: np.ndarray
+    counts: np.ndarray
+
+    @property
+    def error(self) -> float:
+        """The expected calibration error."""
+        return float(np.abs(self.stated - self.right) @ self.counts / max(self.counts.sum(), 1))
+
+
+def reliability(
+    predictions: Sequence[Prediction], truths: Sequence[Sequence[str]], *, multi_label: bool
+) -> Reliability:
+    """Of each clip's label, or with several labels of all its scores."""
+    pairs = [
+        (score, name in truth)
+        for prediction, truth in zip(predictions, truths, strict=True)
+        for name, score in prediction.scores.items()
+        if multi_label or name == prediction.label
+    ]
+    scores, right = np.array(pairs, float).reshape(-1, 2).T
+    _, bins, counts = np.unique(np.minimum(scores * 10, 9).astype(int), return_inverse=True, return_counts=True)
+    return Reliability(np.bincount(bins, scores) / counts, np.bincount(bins, right) / counts, counts)

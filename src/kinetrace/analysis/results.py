@@ -4,16 +4,20 @@ import logging
 import statistics
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.stats import binomtest
 
-from kinetrace.analysis.metrics import ClassFigures, Outcomes, accuracy_interval
+from kinetrace.analysis.metrics import ClassFigures, Outcomes, accuracy_interval, resampled_interval
 from kinetrace.datasets.benchmarks import BENCHMARKS, Holdings
 from kinetrace.datasets.clips import Clip
 from kinetrace.errors import InputError
+from kinetrace.features.analysis import Analysis
 from kinetrace.methods.model import Model, Prediction
 from kinetrace.methods.recipe import Recipe
+from kinetrace.methods.stream_errors import StreamErrors
 
 _log = logging.getLogger("kinetrace")
 
@@ -30,6 +34,36 @@ class Trial:
     @property
     def right(self) -> bool:
         return self.prediction.reason is None and set(self.prediction.labels) == set(self.clip.labels)
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A gain in accuracy on the same clips, with its 95% interval from resampling groups.
+
+    It is `within_noise` unless both that interval and a sign test of the clips say otherwise.
+    """
+
+    gain: float
+    interval: tuple[float, float]
+    within_noise: bool
+
+
+def difference(trials: Sequence[Trial], others: Sequence[Trial], seed: int) -> Difference:
+    right = {(trial.fold, trial.clip): trial.right for trial in others}
+    shared = [trial for trial in trials if (trial.fold, trial.clip) in right]
+    gains = np.array([trial.right - right[trial.fold, trial.clip] for trial in shared])
+    low, high = resampled_interval(gains, np.array([trial.group for trial in shared]), seed)
+    noise = low <= 0 <= high or binomtest(int((gains > 0).sum()), np.count_nonzero(gains)).pvalue > 0.05
+    return Difference(float(gains.mean()), (low, high), bool(noise))
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """The accuracy with so many training clips a fold, and what all of them gain over that."""
+
+    clips: int
+    accuracy: float
+    behind_all: Difference
 
 
 @dataclass(frozen=True)
@@ -76,8 +110,10 @@ class Evaluation:
         Sets of files that hold the same pictures. None was tested on a model that had seen another.
     failed
         Videos and rows that could not be used. They are in no figure.
-    recipe
-        The settings, as the last fold completed them.
+    learning_curve, stream_errors
+        Empty unless they were asked for. The second is for method hallucinate.
+    recipe, analysis
+        The settings as they were given, and the analysis that the last fold chose.
     trials
         One for each test clip.
     """
@@ -98,12 +134,21 @@ class Evaluation:
     duplicates: list[list[str]]
     failed: list[InputError]
     benchmark: BenchmarkFigures | None = None
+    learning_curve: list[CurvePoint] = field(default_factory=list)
+    stream_errors: list[StreamErrors] = field(default_factory=list, repr=False)
+    source: Path = field(repr=False)
     recipe: Recipe = field(repr=False)
+    analysis: Analysis = field(repr=False)
     trials: list[Trial] = field(repr=False)
 
     @property
     def predictions(self) -> list[Prediction]:
         return [trial.prediction for trial in self.trials]
+
+    def commonest_confusions(self, most: int = 20) -> list[tuple[str, str, int]]:
+        """A true class, what it was taken for, and how often."""
+        pairs = [(n, i, j) for i, row in enumerate(self.confusion) for j, n in enumerate(row) if n and i != j]
+        return [(self.classes[i], self.classes[j], n) for n, i, j in sorted(pairs, reverse=True)[:most]]
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain data."""
@@ -117,6 +162,7 @@ def summarise(
     classes: Sequence[str],
     model: Model,
     *,
+    source: Path,
     grouped: bool,
     duplicates: list[list[str]],
     failed: list[InputError],
@@ -142,7 +188,9 @@ def summarise(
         folds=_by_fold(trials, classes),
         duplicates=duplicates,
         failed=failed,
+        source=source,
         recipe=model.recipe,
+        analysis=model.recipe.analysis,
         trials=trials,
     )
 

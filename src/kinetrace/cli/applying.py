@@ -11,8 +11,8 @@ import kinetrace
 from kinetrace.cli import options as opt
 from kinetrace.cli import printing
 from kinetrace.cli.terminal import Terminal
-from kinetrace.errors import InputError
-from kinetrace.files import replacing
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.files import check_writable, replacing
 
 _Video = Annotated[Path, Argument(help="A video, or a folder of frames.")]
 
@@ -77,6 +77,38 @@ def timeline(
             write(found, output)
 
 
+@opt.with_options(opt.NETWORKS)
+def explain(
+    terminal: Terminal,
+    model: opt.Model,
+    video: _Video,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="An .mp4, a .gif, or a still .png.")],
+    label: Annotated[str | None, Option(metavar="NAME", help="The class to explain (default: the likeliest).")] = None,
+    start: Annotated[str | None, Option(metavar="TIME", help="Judge only from here, such as 62.5 or 1:02.5.")] = None,
+    end: Annotated[str | None, Option(metavar="TIME", help="And only up to here.")] = None,
+    **options: Any,
+) -> None:
+    """Draw on a video the motion that decided its label."""
+    from kinetrace.report.overlay import check_drawing
+
+    check_drawing(output)
+    if output.resolve() == video.resolve():
+        raise KinetraceError(f"{output}: is an input, and will not be overwritten")
+    check_writable(output)
+    found = kinetrace.explain(model, video, label=label, start=_time("start", start), end=_time("end", end), **options)
+    kinetrace.draw_explanation(found, output)
+    terminal.result(printing.explanation_text(found, output))
+
+
+def _time(name: str, text: str | None) -> float | None:
+    from kinetrace.datasets.times import parse_seconds
+
+    try:
+        return None if text is None else parse_seconds(text, None)
+    except ValueError as error:
+        raise KinetraceError(f"--{name} {text!r} {error}") from None
+
+
 @opt.with_options(opt.SETTINGS, opt.NETWORKS)
 def extract(
     terminal: Terminal,
@@ -91,13 +123,23 @@ def extract(
     boxes: Annotated[
         Path | None, Option(metavar="PATH", help="People's boxes: a file, or a folder with NAME.bb for each video.")
     ] = None,
+    draw: Annotated[bool, Option("--draw", help="Also draw the trajectories, as NAME.trajectories.mp4.")] = False,
     **options: Any,
 ) -> None:
     """Write each video's features to an .npz file."""
     from kinetrace.analysis.export import extract_each
 
+    if draw and (boxes or features != "trajectories"):
+        raise KinetraceError("--draw serves trajectories without boxes; for a model's view there is explain")
     for result in extract_each(paths, output, features, model=model, window=window, step=step, boxes=boxes, **options):
         if isinstance(result, InputError):
             terminal.fail(result)
-        else:
-            terminal.result(printing.extraction_text(result))
+            continue
+        terminal.result(printing.extraction_text(result))
+        if draw:
+            try:
+                kinetrace.draw_trajectories(
+                    result.path, result.output.with_suffix(".trajectories.mp4"), model=model, **options
+                )
+            except InputError as error:
+                terminal.fail(error)

@@ -1,6 +1,8 @@
 """The commands that learn from a data set."""
 
 import json
+import shlex
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,6 +12,9 @@ import kinetrace
 from kinetrace.cli import options as opt
 from kinetrace.cli import printing
 from kinetrace.cli.terminal import Terminal
+from kinetrace.text import printable, write_csv
+
+_PAGES = (".html", ".htm")
 
 
 @opt.with_options(opt.SEED)
@@ -22,7 +27,7 @@ def demo(
     **options: Any,
 ) -> None:
     """Render a small synthetic data set, then evaluate, train and predict on it."""
-    from kinetrace.datasets.synthetic import ACTIONS, write_clips
+    from kinetrace.datasets.synthetic import ACTIONS, write_clips, write_recording
     from kinetrace.methods.recipe import split_options
 
     recipe, running = split_options(method, None, options)  # type: ignore[arg-type]
@@ -31,6 +36,10 @@ def demo(
     terminal.say(f"Rendering synthetic clips of {', '.join(ACTIONS)} into {clips}")
     list(terminal.progress(write_clips(clips, per_class=10, seed=2 * recipe.seed), "Rendering", 10 * len(ACTIONS)))
     unseen = list(write_clips(new_clips, per_class=1, seed=2 * recipe.seed + 1))
+    for number, name in enumerate(("synthetic-recording", "synthetic-new-recording")):
+        script = [(action, 2.0) for each in ACTIONS for action in (each, None)]
+        rows = write_recording(output / f"{name}.mp4", script * (3 - 2 * number), seed=2 * recipe.seed + number)
+        write_csv(output / f"{name}.csv", [("path", "label", "start", "end"), *((p.name, *rest) for p, *rest in rows)])
 
     terminal.say(f"$ kinetrace evaluate {clips} --method {recipe.method}")
     result = kinetrace.evaluate(clips, method, **options)
@@ -68,8 +77,46 @@ def evaluate(
     model: Annotated[Path | None, Option(metavar="FILE", help="Test this model in place of cross-validating.")] = None,
     folds: opt.Folds = None,
     as_json: opt.Json = False,
+    report: opt.Report = None,
     **options: Any,
 ) -> None:
     """Measure accuracy on clips that training has not seen."""
-    result = kinetrace.evaluate(data, method, model=model, folds=folds, **options)
+    opt.check_output(report, [data, model], _PAGES)
+    result = kinetrace.evaluate(data, method, model=model, folds=folds, diagnose=report is not None, **options)
     terminal.result(json.dumps(result.to_dict()) if as_json else printing.evaluation_text(result))
+    if report:
+        kinetrace.write_report(result, report, command=_this_command())
+        terminal.say(f"Wrote {report}")
+
+
+@opt.with_options(opt.LABELS, opt.SETTINGS, opt.SEED, opt.NETWORKS)
+def compare(
+    terminal: Terminal,
+    data: opt.Data,
+    methods: Annotated[str, Option(metavar="M,M", help="The methods to compare.")] = "fisher,bow",
+    folds: opt.Folds = None,
+    as_json: opt.Json = False,
+    report: opt.Report = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Also draw the result: .png, .svg or .pdf.")] = None,
+    **options: Any,
+) -> None:
+    """Cross-validate several methods on the same folds, and set accuracy against cost."""
+    from kinetrace.analysis.comparison import options_for
+    from kinetrace.report import charts, figures
+
+    opt.check_output(report, [data], _PAGES)
+    opt.check_output(plot, [data], figures.PLOT_SUFFIXES)
+    result = kinetrace.compare(data, methods.lower().replace(",", " ").split(), folds=folds, **options)
+    words = ("train", f"./{data}" if str(data).startswith("-") else data, "-o", "model.safetensors")
+    command = opt.command_line(*words, method=result.pick, **options_for(result.pick, options))
+    text = f"{printing.comparison_text(result)} To train {result.pick}:\n\n{printable(command)}"
+    terminal.result(json.dumps(result.to_dict() | {"command": command}) if as_json else text)
+    if plot:
+        charts.plot_comparison(result, plot)
+    if report:
+        kinetrace.write_report(result, report, command=_this_command())
+        terminal.say(f"Wrote {report}")
+
+
+def _this_command() -> str:
+    return shlex.join(["kinetrace", *sys.argv[1:]])

@@ -18,7 +18,9 @@ for _command in (
     learning.train,
     applying.predict,
     learning.evaluate,
+    learning.compare,
     applying.timeline,
+    applying.explain,
     applying.extract,
     inspecting.info,
 ):

@@ -3,6 +3,7 @@
 import inspect
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterable, Sequence
 from functools import wraps
 from pathlib import Path
@@ -23,6 +24,9 @@ Method = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Folds = Annotated[int | None, Option(metavar="N", help="Number of folds (default 5).")]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Also write a page with plots and the worst mistakes.")
+]
 Window = Annotated[str | None, Option(metavar="TIME", help="A window's length: seconds, or frames as in 16f.")]
 Step = Annotated[str | None, Option(metavar="TIME", help="From one window to the next: seconds, or frames as in 1f.")]
 
@@ -101,6 +105,19 @@ def with_options(*groups: Group) -> Callable[[Callable[..., None]], Callable[...
         return command
 
     return decorate
+
+
+def command_line(*words: object, **options: Any) -> str:
+    """A command with the given ones of the shared options, quoted for a shell."""
+    parts = ["kinetrace", *map(str, words)]
+    for name, value in options.items():
+        flag = "set" if name == "overrides" else name.replace("_", "-")
+        if isinstance(value, bool):
+            parts.append(f"--{flag}" if value else f"--no-{flag}")
+        elif name != "progress":
+            for each in value if isinstance(value, list) else [value]:
+                parts += [f"--{flag}", ",".join(map(str, each)) if name == "crop" else str(each)]
+    return shlex.join(parts)
 
 
 def _parse_crop(text: str) -> tuple[int, ...]:

@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
-from kinetrace.text import clock_time, printable, write_csv
+from kinetrace.text import clock_time, percent, printable, write_csv
 
 if TYPE_CHECKING:
-    from kinetrace import Evaluation, Model, Prediction, Timeline
+    from kinetrace import Comparison, Evaluation, Explanation, Model, Prediction, Timeline
     from kinetrace.analysis.outputs import Extracted
 
 _MAX_MATRIX_CLASSES = 25
 _MAX_LINES = 20
+_LISTS = ("problems", "missing", "shortfalls", "duplicates", "near_duplicates")
 
 
 def training_text(output: Path, model: "Model") -> str:
@@ -72,10 +73,10 @@ def totals_text(timeline: "Timeline") -> str:
         rows.append([name, str(total.count), clock_time(total.seconds, 2), onset])
     if not (found := timeline.agreement):
         return _columns(rows)
-    parts = f"{_percent(found.labelled_frame_accuracy)} of labelled frames, {_percent(found.unlabelled_frame_accuracy)}"
+    parts = f"{percent(found.labelled_frame_accuracy)} of labelled frames, {percent(found.unlabelled_frame_accuracy)}"
     agreement = [
         ["Frame accuracy", f"{found.frame_accuracy:.1%} ({parts} of the others)"],
-        ["Segment F1", ", ".join(f"{_percent(f1)} at overlap {least}" for least, f1 in found.segment_f1.items())],
+        ["Segment F1", ", ".join(f"{percent(f1)} at overlap {least}" for least, f1 in found.segment_f1.items())],
         ["False alarms", f"{found.false_alarms} ({found.false_alarms_per_hour:.1f} an hour)"],
         ["Onset error", "-" if found.onset_error_seconds is None else f"{found.onset_error_seconds:.2f} s (median)"],
     ]
@@ -100,9 +101,9 @@ def evaluation_text(result: "Evaluation") -> str:
     )
     summary = [
         ["Accuracy", f"{result.accuracy:.1%} (95% interval {low:.1%} to {high:.1%})"],
-        ["Majority baseline", _percent(result.majority_baseline)],
-        ["Mean class accuracy", _percent(result.mean_class_accuracy)],
-        ["Mean average precision", _percent(result.mean_average_precision)],
+        ["Majority baseline", percent(result.majority_baseline)],
+        ["Mean class accuracy", percent(result.mean_class_accuracy)],
+        ["Mean average precision", percent(result.mean_average_precision)],
         ["Tested", f"{result.method} on {result.clips} clips, in {folds}"],
         ["Folds", grouping],
     ]
@@ -119,7 +120,7 @@ def evaluation_text(result: "Evaluation") -> str:
             [
                 name,
                 str(c.clips),
-                *map(_percent, (c.precision, c.recall, c.average_precision)),
+                *map(percent, (c.precision, c.recall, c.average_precision)),
                 str(c.unjudged),
             ]
         )
@@ -129,8 +130,7 @@ def evaluation_text(result: "Evaluation") -> str:
 def _confusion_text(result: "Evaluation") -> str:
     names = result.classes
     if len(names) > _MAX_MATRIX_CLASSES:
-        pairs = [(n, i, j) for i, row in enumerate(result.confusion) for j, n in enumerate(row) if n and i != j]
-        worst = [[f"{names[i]} as {names[j]}", str(n)] for n, i, j in sorted(pairs, reverse=True)[:20]]
+        worst = [[f"{true} as {said}", str(count)] for true, said, count in result.commonest_confusions()]
         return _columns([["Commonest confusions (--json has the matrix)", "Clips"], *worst])
     rows = [
         [f"{i:>2} {name}", *map(str, row)] for i, (name, row) in enumerate(zip(names, result.confusion, strict=True), 1)
@@ -138,11 +138,40 @@ def _confusion_text(result: "Evaluation") -> str:
     return _columns([["True \\ predicted", *(str(i + 1) for i in range(len(names)))], *rows])
 
 
+def comparison_text(comparison: "Comparison") -> str:
+    rows = [["Method", "Accuracy", "95% interval", "mAP", "Best's lead", "Training a fold", "Predicting 1 s", "Model"]]
+    for each in comparison.contenders:
+        result, lead = each.evaluation, each.behind_best
+        rows.append(
+            [
+                each.method,
+                percent(result.accuracy),
+                " to ".join(map(percent, result.accuracy_interval)),
+                percent(result.mean_average_precision),
+                "-" if each.method == comparison.best else f"{100 * lead.gain:.1f}{' (noise)' * lead.within_noise}",
+                f"{each.training_seconds:.1f} s",
+                "-" if each.prediction_cost is None else f"{each.prediction_cost:.2f} s",
+                f"{each.model_bytes / 1e6:.1f} MB",
+            ]
+        )
+    return f"{_columns(rows)}\n\n{comparison.verdict}"
+
+
+def explanation_text(found: "Explanation", output: Path) -> str:
+    shares = found.shares
+    parts = f"{shares[shares > 0].sum():+.2f} and {shares[shares < 0].sum():+.2f} from {len(shares):,} trajectories"
+    terms = [parts] * bool(len(shares)) + [f"{found.other:+.2f} from elsewhere"] * (abs(found.other) >= 0.005)
+    return printable(
+        f"Wrote {output}: {found.label} ({found.prediction.scores[found.label]:.2f}). Its decision value of "
+        f"{found.decision:+.2f} is {', '.join(terms)}, and {found.intercept:+.2f} as the intercept."
+    )
+
+
 def facts_text(facts: Mapping[str, Any]) -> str:
     rows = []
     for name, value in facts.items():
         shown = len(value) if name == "unreadable" else value  # each of those is named as an error
-        lines = value if name in ("problems", "missing", "shortfalls") and value else [_plain(shown)]
+        lines = list(map(_plain, value)) if name in _LISTS and value else [_plain(shown)]
         if len(lines) > _MAX_LINES:
             lines = [*lines[:_MAX_LINES], f"and {len(lines) - _MAX_LINES:,} more (--json lists all)"]
         rows += [["" if i else name.replace("_", " "), line] for i, line in enumerate(lines)]
@@ -157,10 +186,6 @@ def _plain(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "none" if value is None else str(value)
-
-
-def _percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
 
 
 def _columns(rows: Sequence[Sequence[str]], *, numbers: bool = True) -> str:

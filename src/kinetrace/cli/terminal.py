@@ -41,19 +41,24 @@ class Terminal(logging.Handler):
     def running(self) -> Iterator["Terminal"]:
         """Take over the log; at the end, exit with 1 if some inputs failed and with 2 if all did."""
         log = logging.getLogger("kinetrace")
+        level = log.level
         log.addHandler(self)
+        log.setLevel(logging.INFO)
         try:
             yield self
         finally:
             if self._interactive:
                 self._bars.stop()
             log.removeHandler(self)
+            log.setLevel(level)
         if self._failed:
             raise typer.Exit(1 if self._done else 2)
 
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.ERROR:
             self.fail(record.getMessage())
+        elif record.levelno < logging.WARNING:
+            self.say(record.getMessage())
         else:
             self._console.print(f"note: {printable(record.getMessage())}", style="yellow")
 

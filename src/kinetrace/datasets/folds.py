@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Self
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -24,11 +25,15 @@ Footage = tuple[str, float, float]
 
 @dataclass(frozen=True)
 class Fold:
-    """Which clips are tested, as a mask. The others may be trained on, unless `train` says which."""
+    """Which clips are tested and which may be trained on, as masks."""
 
     name: str
     test: np.ndarray
-    train: np.ndarray | None = None
+    train: np.ndarray
+
+    @classmethod
+    def testing(cls, name: object, test: np.ndarray) -> Self:
+        return cls(str(name), test, ~test)
 
 
 def link(*keys: Sequence[Hashable | None]) -> np.ndarray:
@@ -55,7 +60,7 @@ def stratified_folds(targets: np.ndarray, groups: np.ndarray, count: int, seed: 
         warnings.filterwarnings("ignore", "The least populated class")
         splits = list(StratifiedGroupKFold(count, shuffle=True, random_state=seed).split(strata, strata, groups))
     tests = [np.isin(np.arange(len(groups)), test) for _, test in splits if len(test)]
-    return [Fold(str(number), test) for number, test in enumerate(tests, 1)]
+    return [Fold.testing(number, test) for number, test in enumerate(tests, 1)]
 
 
 def independent_groups(data: Dataset, videos: Sequence[str]) -> np.ndarray:
@@ -79,7 +84,7 @@ def blocks_of_time(data: Dataset, videos: Sequence[str], count: int) -> np.ndarr
 def automatic_folds(data: Dataset, groups: np.ndarray, count: int, seed: int) -> list[Fold]:
     """Stratified folds; but segments in no more groups than folds leave out one group at a time."""
     if data.segmented and len(names := np.unique(groups)) <= count:
-        return [Fold(str(number), groups == name) for number, name in enumerate(names, 1)] if names[1:].size else []
+        return [Fold.testing(number, groups == name) for number, name in enumerate(names, 1)] if names[1:].size else []
     return stratified_folds(data.targets(data.classes), groups, count, seed)
 
 
@@ -101,7 +106,7 @@ def given_folds(data: Dataset) -> list[Fold]:
         roles = [dict(clip.roles) for clip in data.clips]
         sides_in = {name: np.array([role.get(name, "") for role in roles]) for name in _in_order(chain(*roles))}
         splits = [Fold(name, sides == "test", sides == "train") for name, sides in sides_in.items()]
-        return [fold for fold in splits if fold.test.any() and np.any(fold.train)]
+        return [fold for fold in splits if fold.test.any() and fold.train.any()]
     column = "split" if data.clips[0].split else "fold"
     sides = [getattr(clip, column) for clip in data.clips]
     if sides[0] is None:
@@ -112,7 +117,7 @@ def given_folds(data: Dataset) -> list[Fold]:
         )
     check_groups_whole(data, column)
     names = ["test"] if column == "split" else _in_order(sides)
-    return [Fold(name, np.array(sides) == name) for name in names]
+    return [Fold.testing(name, np.array(sides) == name) for name in names]
 
 
 def _in_order(names: Iterable[str]) -> list[str]:

@@ -4,7 +4,7 @@ Build, colours, place, tempo, scenery and camera are drawn at random in the same
 class, so only the motion tells the classes apart.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +45,22 @@ def write_clips(folder: Path, *, per_class: int, seed: int, frames: int = 40) ->
             path = folder / action / f"{action}-{number + 1:02}.mp4"
             write_mp4(path, render(action, np.random.default_rng([seed, index, number]), frames=frames), fps=FPS)
             yield path
+
+
+def write_recording(
+    path: Path, script: Sequence[tuple[str | None, float]], *, seed: int
+) -> list[tuple[Path, str, float, float]]:
+    """Write actions one after another, each for so many seconds. None is idle. Returns the rows of its table."""
+    frames, rows = list[np.ndarray](), []
+    for number, (action, seconds) in enumerate(script):
+        random, count = np.random.default_rng([seed, len(ACTIONS), number]), round(seconds * FPS)
+        if action:
+            rows.append((path, action, len(frames) / FPS, (len(frames) + count) / FPS))
+            frames += render(action, random, frames=count)
+        else:
+            frames += (frames[-1:] or [*render("wave", random, frames=1)]) * count
+    write_mp4(path, frames, fps=FPS)
+    return rows
 
 
 def render(action: str, random: np.random.Generator, *, frames: int) -> Iterator[np.ndarray]:

@@ -100,6 +100,21 @@ class FisherVector(SetEncoder):
 
         return pool
 
+    def projector(self, direction: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        scorers, parts = (
+            [mixture.scorer() for mixture in self.mixtures_],
+            column_parts(self.part_sizes_, len(direction)),
+        )
+        terms = [
+            _transposed(s, m.weights_, direction[at]) for s, m, at in zip(scorers, self.mixtures_, parts, strict=True)
+        ]
+
+        def project(block: np.ndarray) -> np.ndarray:
+            each = zip(scorers, terms, self._reduce(block), strict=True)
+            return np.sum([scorer.expectations(scorer.moments(rows), own) for scorer, own, rows in each], axis=0)
+
+        return project
+
     @property
     def part_sizes_(self) -> list[int]:
         return [2 * mixture.means_.size for mixture in self.mixtures_]
@@ -135,3 +150,11 @@ def _gradients(scorer: Scorer, weights: np.ndarray, sums: np.ndarray) -> np.ndar
     first = offsets / np.sqrt(scorer.variances)
     second = (squares - scorer.means * (values + offsets)) / scorer.variances - counts
     return (np.stack([first, second / np.sqrt(2)]) / np.sqrt(weights)[:, None]).ravel()
+
+
+def _transposed(scorer: Scorer, weights: np.ndarray, direction: np.ndarray) -> np.ndarray:
+    """For each Gaussian, the factors of (x, x², 1) in ``direction @ _gradients(...)``."""
+    first, second = direction.reshape(2, *scorer.means.shape) / np.sqrt(weights)[:, None]
+    first, second = first / np.sqrt(scorer.variances), second / np.sqrt(2) / scorer.variances
+    constants = (second * (scorer.means**2 - scorer.variances) - first * scorer.means).sum(axis=1, keepdims=True)
+    return np.hstack([first - 2 * second * scorer.means, second, constants])

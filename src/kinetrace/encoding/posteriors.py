@@ -81,6 +81,15 @@ class Scorer:
         likelihood = _weighted_sums(moments[:, : len(self._terms)] @ self._terms, moments, np.log(NEGLIGIBLE), sums)
         return sums[: self._count, : len(self._terms)], likelihood
 
+    def expectations(self, moments: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        """For each row, the sum over Gaussians of posterior × ``factors[k] @ (x, x², 1)``."""
+        scores = self.log_joint(moments)
+        scores -= scores.max(axis=1, keepdims=True)
+        rows, gaussians = np.nonzero(scores > np.float32(np.log(NEGLIGIBLE)))
+        odds = np.exp(scores[rows, gaussians])
+        values = np.einsum("nd,nd->n", moments[rows, : len(self._terms)], factors[gaussians])
+        return np.bincount(rows, odds * values) / np.bincount(rows, odds)
+
 
 @kernel
 def _moments(rows: np.ndarray, centre: np.ndarray, scale: np.ndarray, out: np.ndarray) -> None:

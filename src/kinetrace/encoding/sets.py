@@ -26,6 +26,10 @@ class SetEncoder(TransformerMixin, BaseEstimator, ABC):
     def pooler(self) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
         """A function from blocks of rows to the sum of their embeddings."""
 
+    @abstractmethod
+    def projector(self, direction: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from a block of rows to the inner product of each one's embedding with `direction`."""
+
     @property
     @abstractmethod
     def part_sizes_(self) -> list[int]:

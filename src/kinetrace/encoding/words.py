@@ -65,6 +65,11 @@ class BagOfWords(SetEncoder):
 
         return pool
 
+    def projector(self, direction: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+        values = [direction[part] for part in column_parts(self.part_sizes_, len(direction))]
+        books = list(zip(self.vocabularies_, column_parts(self.sizes, self.n_features_in_), values, strict=True))
+        return lambda block: np.sum([value[nearest(words, block[:, part])] for words, part, value in books], axis=0)
+
     @property
     def part_sizes_(self) -> list[int]:
         return [len(words) for words in self.vocabularies_]

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 import numpy as np
 
 from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.methods.attribution import Attribution
+from kinetrace.methods.stream_errors import StreamErrors
+from kinetrace.networks.loading import require_deep_extra
 from kinetrace.runtime import Runtime
 
 if TYPE_CHECKING:
@@ -28,6 +31,8 @@ class TrainingSet:
         Masks of clips to hold out in turn, for anything that must be judged on unseen clips.
     unlabelled
         Further footage, from which hallucination can learn.
+    watched
+        Test clips on which hallucination's errors are noted. Nothing is learned from them.
     """
 
     clips: Sequence[ClipFeatures]
@@ -36,6 +41,7 @@ class TrainingSet:
     seed: int
     multi_label: bool = False
     unlabelled: Sequence[ClipFeatures] = ()
+    watched: Sequence[ClipFeatures] = ()
 
 
 class Method(ABC):
@@ -51,6 +57,7 @@ class Method(ABC):
 
     def __init__(self, recipe: "Recipe") -> None:
         self.recipe, self.tracker = recipe, recipe.analysis.tracker
+        self.stream_errors: list[StreamErrors] = []  # noted by `fit`, if some clips are watched
 
     @abstractmethod
     def fit(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
@@ -63,6 +70,14 @@ class Method(ABC):
     def decide_windows(self, video: ClipFeatures, spans: np.ndarray) -> Iterator[np.ndarray]:
         """What `decide` gives for each (start, stop) in steps. Neither may fall from one to the next."""
         return (self.decide(video.between(*span)) for span in spans)
+
+    @abstractmethod
+    def attribute(self, clip: ClipFeatures, index: int) -> Attribution:
+        """Divide one class's decision value among the clip's trajectories, as far as it comes from them."""
+
+    def check_installed(self) -> None:
+        if {"backbone", "dtd"} & set(self.sections):
+            require_deep_extra()
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:

@@ -34,6 +34,10 @@ class BowSettings(CodebookSettings):
         check_range("words", self.words, 2, 100_000)
 
 
+def vocabulary_size(wanted: int, rows: int) -> int:
+    return min(wanted, max(rows // _MIN_ROWS_PER_WORD, 2), rows)
+
+
 class Bow(CodebookMethod):
     """The kernel is exp(-mean of χ²/A over the descriptors), A being a descriptor's mean χ² in training."""
 
@@ -44,7 +48,7 @@ class Bow(CodebookMethod):
         return self.recipe.bow
 
     def _new_encoder(self, rows: int, seed: int, jobs: int) -> BagOfWords:
-        words = min(self.settings.words, max(rows // _MIN_ROWS_PER_WORD, 2), rows)
+        words = vocabulary_size(self.settings.words, rows)
         return BagOfWords(words, sizes=self._sizes, random_state=seed, n_jobs=jobs)
 
     def _channels(self, histograms: np.ndarray) -> list[np.ndarray]:
@@ -72,3 +76,16 @@ class Bow(CodebookMethod):
         pairs = zip(self._channels(vector[None]), self._channels(self.learned["support"]), strict=True)
         distances = -np.array([additive_chi2_kernel(one, support)[0] for one, support in pairs])
         return self.learned["coefficients"] @ np.exp(-self.learned["rates"] @ distances)
+
+    def _direction(self, index: int, vector: np.ndarray) -> np.ndarray:
+        """Between histograms h and s, χ² is Σh + Σs - 4 Σ hs / (h + s), so a kernel's exponent is a sum over words.
+
+        What the kernel gains over having no word in common is divided as that sum is. The rest, which
+        nearly cancels over the support vectors, falls on all words alike.
+        """
+        support, rates = self.learned["support"], np.repeat(self.learned["rates"], self.encoder.part_sizes_)
+        slopes = 4 * rates * support / np.maximum(support + vector, 1e-12)
+        common, floors = slopes @ vector, np.exp(-(support + vector) @ rates)
+        gains = floors * np.divide(np.expm1(common), common, out=np.ones_like(common), where=common > 0)
+        coefficients = self.learned["coefficients"][index]
+        return (coefficients * gains) @ slopes + coefficients @ floors / max(vector.sum(), 1e-12)

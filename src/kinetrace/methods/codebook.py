@@ -1,8 +1,9 @@
 """What the methods that pool trajectories under a codebook have in common."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import starmap
 from typing import Self
 
@@ -13,6 +14,7 @@ from kinetrace.encoding.pooling import pool_windows
 from kinetrace.encoding.sets import SetEncoder
 from kinetrace.features.clip_features import FEW_TRAJECTORIES, ClipFeatures
 from kinetrace.features.sampling import sample_descriptors
+from kinetrace.methods.attribution import Attribution, shares_of_mean, through_normalisation
 from kinetrace.methods.base import Method, TrainingSet
 from kinetrace.methods.svm import fit_machines, held_out_decisions
 from kinetrace.runtime import Runtime
@@ -74,6 +76,10 @@ class CodebookMethod(Method):
     def _evidence(self, vector: np.ndarray) -> np.ndarray:
         """``coefficients @ kernel(training vectors, vector)``."""
 
+    @abstractmethod
+    def _direction(self, index: int, vector: np.ndarray) -> np.ndarray:
+        """A weight for each value of a vector, under which they add up to its `_evidence` for one class."""
+
     @property
     def _sizes(self) -> list[int]:
         return [at.stop - at.start for at in map(self.tracker.columns.__getitem__, self.settings.descriptors)]
@@ -108,7 +114,23 @@ class CodebookMethod(Method):
 
     def encode(self, clip: ClipFeatures) -> np.ndarray:
         """The vector that stands for a clip."""
-        return self._normalised(self.encoder.transform([map(self._chosen, clip.batches())])[0])
+        return self._normalised(self._pooled(clip))
+
+    def _pooled(self, clip: ClipFeatures) -> np.ndarray:
+        return self.encoder.transform([map(self._chosen, clip.batches())])[0]
+
+    def shares(self, clip: ClipFeatures, direction: Callable[[np.ndarray], np.ndarray], stillness: float) -> np.ndarray:
+        """Each trajectory's part of ``moving * direction(vector) @ vector + still * stillness``."""
+        pooled, (moving, still) = self._pooled(clip), moving_and_still(clip)
+        vector = self._normalised(pooled)
+        raw = through_normalisation(moving * direction(vector), pooled, vector)
+        return shares_of_mean(self.encoder, map(self._chosen, clip.batches()), raw) + still * stillness / max(
+            clip.count, 1
+        )
+
+    def attribute(self, clip: ClipFeatures, index: int) -> Attribution:
+        shares = self.shares(clip, partial(self._direction, index), self.learned["stillness"][index])
+        return Attribution(shares, float(self.learned["intercepts"][index]))
 
     def encode_windows(self, video: ClipFeatures, spans: np.ndarray) -> Iterator[np.ndarray]:
         """What `encode` gives for each span, with every trajectory encoded only once."""

@@ -80,6 +80,15 @@ class DescriptorPart(Part):
     def encode(self, clip: ClipFeatures) -> np.ndarray:
         return unit(self.describe(clip))
 
+    def shares(self, clip: ClipFeatures, weights: np.ndarray) -> np.ndarray:
+        """A pixel's credit goes to the trajectory that it shows. What blank canvases would score is left over."""
+        canvases, owners = clip.textures(self._recipe.texture)
+        with single_threaded_networks():
+            credit = self._network.credit(
+                canvases, weights / max(np.linalg.norm(self.describe(clip)), np.float32(1e-12))
+            )
+        return np.bincount(owners[owners >= 0], credit[owners >= 0], clip.count)
+
     def arrays(self) -> dict[str, np.ndarray]:
         return self._network.arrays()
 

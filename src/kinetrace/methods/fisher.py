@@ -51,6 +51,10 @@ class FisherSettings(CodebookSettings):
             check_range("power_strength", self.power_strength, 0.001, 1.0 if self.power == "gamma" else 1e6)
 
 
+def mixture_size(wanted: int, rows: int) -> int:
+    return min(wanted, max(rows // _MIN_ROWS_PER_GAUSSIAN, 1))
+
+
 class Fisher(CodebookMethod):
     sections = ("fisher",)
 
@@ -60,7 +64,7 @@ class Fisher(CodebookMethod):
 
     def _new_encoder(self, rows: int, seed: int, jobs: int) -> FisherVector:
         settings = self.settings
-        gaussians = min(settings.gaussians, max(rows // _MIN_ROWS_PER_GAUSSIAN, 1))
+        gaussians = mixture_size(settings.gaussians, rows)
         return FisherVector(
             gaussians,
             sizes=self._sizes,
@@ -83,6 +87,9 @@ class Fisher(CodebookMethod):
     def _evidence(self, vector: np.ndarray) -> np.ndarray:
         return self.learned["weights"] @ vector
 
+    def _direction(self, index: int, vector: np.ndarray) -> np.ndarray:
+        return self.learned["weights"][index]
+
 
 class FisherPart(Part):
     """The vector of method `fisher`, with its axis of stillness as one more value."""
@@ -103,6 +110,11 @@ class FisherPart(Part):
 
     def encode_windows(self, video: ClipFeatures, spans: np.ndarray) -> Iterator[np.ndarray]:
         return map(self._with_stillness, self.fisher.encode_windows(video, spans), starmap(video.between, spans))
+
+    def shares(self, clip: ClipFeatures, weights: np.ndarray) -> np.ndarray:
+        return self.fisher.shares(
+            clip, lambda _: weights[:-1], weights[-1] * len(self.fisher.encoder.part_sizes_) ** 0.5
+        )
 
     def arrays(self) -> dict[str, np.ndarray]:
         return self.fisher.encoder.arrays()

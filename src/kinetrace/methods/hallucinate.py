@@ -18,6 +18,7 @@ from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.methods.backbone import BackboneOnly
 from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.kernel_sum import Part, unit
+from kinetrace.methods.stream_errors import StreamErrors
 from kinetrace.methods.targets import Targets
 from kinetrace.runtime import Runtime
 from kinetrace.threads import Threads
@@ -31,7 +32,7 @@ _PENALTIES = (0.1, 1.0, 10.0)
 
 
 def window_targets(recipe: "Recipe", data: TrainingSet, runtime: Runtime) -> dict[str, np.ndarray]:
-    """For each stream, a row for every window of the labelled and then the unlabelled clips."""
+    """For each stream, a row for every window of the labelled, then the unlabelled and then the watched clips."""
     clips = [*data.clips, *data.unlabelled]
     targets = Targets(recipe.targets, recipe.analysis.tracker, PowerNormalizer()).fit(clips, data.seed, runtime)
 
@@ -42,14 +43,17 @@ def window_targets(recipe: "Recipe", data: TrainingSet, runtime: Runtime) -> dic
         return {name: r if r.shape[1] <= _SKETCH else sketch.fit_transform(r) for name, r in rows.items()}
 
     with Threads(runtime.jobs) as pool:
-        found = list(runtime.progress(pool.map(sketched, clips), "Targets", len(clips)))
-    return {name: _denoised(np.concatenate([f[name] for f in found]), data.seed) for name in recipe.targets.streams}
+        every = [*clips, *data.watched]
+        found = list(runtime.progress(pool.map(sketched, every), "Targets", len(every)))
+    count = sum(len(clip.backbone_windows.spans) for clip in clips)
+    return {name: _denoised(np.concatenate([f[name] for f in found]), count, data.seed) for name in found[0]}
 
 
-def _denoised(rows: np.ndarray, seed: int) -> np.ndarray:
-    """The leading principal components. Most of a short window's vector is sampling noise."""
-    left, strengths, _ = randomized_svd(rows - rows.mean(axis=0), min(_DIRECTIONS, *rows.shape), random_state=seed)
-    return left * strengths / max(np.linalg.norm(strengths) / len(rows) ** 0.5, 1e-12)
+def _denoised(rows: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """The leading principal components of the first `count` rows. Most of a short window's vector is sampling noise."""
+    rows -= rows[:count].mean(axis=0)
+    left, strengths, right = randomized_svd(rows[:count], min(_DIRECTIONS, count, rows.shape[1]), random_state=seed)
+    return np.vstack([left * strengths, rows[count:] @ right.T]) / max(np.linalg.norm(strengths) / count**0.5, 1e-12)
 
 
 def _inputs(clip: ClipFeatures) -> np.ndarray:
@@ -84,11 +88,23 @@ class _Streams:
 class HallucinatedPart(Part):
     """The streams' output, averaged over a clip's windows, at unit length."""
 
-    def __init__(self, recipe: "Recipe") -> None:
-        self._recipe = recipe
+    def __init__(self, recipe: "Recipe", errors: list[StreamErrors] | None = None) -> None:
+        self._recipe, self.errors = recipe, list[StreamErrors]() if errors is None else errors
 
     def fit(self, data: TrainingSet, runtime: Runtime) -> Self:
-        return self.fit_streams(np.hstack(list(window_targets(self._recipe, data, runtime).values())), data)
+        targets = window_targets(self._recipe, data, runtime)
+        count = sum(len(clip.backbone_windows.spans) for clip in (*data.clips, *data.unlabelled))
+        self.fit_streams(np.hstack(list(targets.values()))[:count], data)
+        if data.watched:
+            inputs = np.concatenate([_inputs(clip) for clip in (*data.clips, *data.unlabelled, *data.watched)])
+            for (name, wanted), found in zip(
+                targets.items(),
+                np.hsplit(self._streams(inputs), np.cumsum([t.shape[1] for t in targets.values()])[:-1]),
+                strict=True,
+            ):
+                stages = {"untrained": np.zeros_like(found), "solved": found}
+                self.errors += [StreamErrors.of(name, stage, said, wanted, count) for stage, said in stages.items()]
+        return self
 
     def fit_streams(self, targets: np.ndarray, data: TrainingSet) -> Self:
         by_clip = [_inputs(clip) for clip in (*data.clips, *data.unlabelled)]
@@ -124,4 +140,4 @@ class Hallucinate(BackboneOnly):
     tracks = "in training"
 
     def new_parts(self) -> list[Part]:
-        return [*super().new_parts(), HallucinatedPart(self.recipe)]
+        return [*super().new_parts(), HallucinatedPart(self.recipe, self.stream_errors)]

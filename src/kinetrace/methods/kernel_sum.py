@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.methods.attribution import Attribution
 from kinetrace.methods.base import Method, TrainingSet
 from kinetrace.methods.calibration import Calibration
 from kinetrace.methods.svm import fit_machines, held_out_decisions, linear_gram
@@ -39,6 +40,10 @@ class Part(ABC):
 
     def encode_windows(self, video: ClipFeatures, spans: np.ndarray) -> Iterator[np.ndarray]:
         return (self.encode(video.between(*span)) for span in spans)
+
+    def shares(self, clip: ClipFeatures, weights: np.ndarray) -> np.ndarray:
+        """Each trajectory's part of ``weights @ encode(clip)``."""
+        return np.zeros(clip.count)
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]: ...
@@ -93,6 +98,10 @@ class KernelSum(Method):
 
     def decide_windows(self, video: ClipFeatures, spans: np.ndarray) -> Iterator[np.ndarray]:
         return map(self._decisions, zip(*(part.encode_windows(video, spans) for part in self.parts), strict=True))
+
+    def attribute(self, clip: ClipFeatures, index: int) -> Attribution:
+        shares = [part.shares(clip, weights[index]) for part, weights in zip(self.parts, self._weights, strict=True)]
+        return Attribution(np.sum(shares, axis=0), float(self._intercepts[index]))
 
     def _decisions(self, vectors: Iterable[np.ndarray]) -> np.ndarray:
         return sum(weights @ vector for weights, vector in zip(self._weights, vectors, strict=True)) + self._intercepts

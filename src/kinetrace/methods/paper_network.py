@@ -1,6 +1,6 @@
 """The deep methods exactly as in Wang, Koniusz and Huynh (ICCV 2019), for recipes that have a [network]."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 import numpy as np
@@ -10,7 +10,9 @@ from kinetrace.encoding.normalisation import Power
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.pipeline import feature_cache
 from kinetrace.features.window_features import WindowFeatures
+from kinetrace.methods.attribution import Attribution
 from kinetrace.methods.base import Method, Tracking, TrainingSet
+from kinetrace.methods.stream_errors import StreamErrors
 from kinetrace.methods.targets import Targets
 from kinetrace.networks.loading import require_deep_extra
 from kinetrace.runtime import Runtime
@@ -18,6 +20,8 @@ from kinetrace.threads import Threads
 
 if TYPE_CHECKING:
     from kinetrace.methods.recipe import Recipe
+
+_WATCHED = 200  # clips of each side
 
 
 class PaperNetwork(Method):
@@ -63,7 +67,7 @@ class PaperNetwork(Method):
             wanted = list(runtime.progress(pool.map(self._wanted, clips), "Targets", len(clips)))
         labels = np.vstack([data.targets, np.full((len(data.unlabelled), classes), np.nan)])
 
-        def learn(chosen: Sequence[int]) -> None:
+        def learn(chosen: Sequence[int], after_epoch: Callable[[int], None] = lambda epoch: None) -> None:
             self._learner.build(shape, sizes, classes, data.seed)
             self._learner.fit(
                 np.concatenate([[self._inputs(view) for view in clips[i].windows] for i in chosen], axis=1),
@@ -72,14 +76,35 @@ class PaperNetwork(Method):
                 multi_label=data.multi_label,
                 cache=feature_cache(runtime),
                 runtime=runtime,
+                after_epoch=after_epoch,
             )
 
         decisions = np.full(data.targets.shape, np.nan)
         for test in data.held_out[:1]:
             learn([i for i in range(len(clips)) if i >= len(test) or not test[i]])
             decisions[test] = [self.decide(clips[i]) for i in np.flatnonzero(test)]
-        learn(range(len(clips)))
+        learn(range(len(clips)), self._watcher(clips[:: len(clips) // _WATCHED + 1], data.watched[:_WATCHED]))
         return decisions
+
+    def _watcher(self, trained: Sequence[ClipFeatures], tested: Sequence[ClipFeatures]) -> Callable[[int], None]:
+        """What notes the streams' errors after the epochs that the paper shows, and after the last."""
+        if not tested:
+            return lambda epoch: None
+        inputs = [self._inputs(clip.backbone_windows) for clip in (*trained, *tested)]
+        wanted, rows = list(map(self._wanted, (*trained, *tested))), sum(map(len, inputs[: len(trained)]))
+
+        def note(epoch: int) -> None:
+            if self.recipe.network and epoch in (1, 5, 15, 25, self.recipe.network.epochs):
+                for key, found in self._learner.hallucinated(np.concatenate(inputs)).items():
+                    if key.endswith("_0"):  # the first sketch stands for the others
+                        exact = np.concatenate([each[key] for each in wanted])
+                        self.stream_errors.append(StreamErrors.of(key[:-2], f"epoch {epoch}", found, exact, rows))
+
+        return note
+
+    def attribute(self, clip: ClipFeatures, index: int) -> Attribution:
+        directions, intercept = self._learner.linear_form(self._inputs(clip.backbone_windows), index)
+        return Attribution(self._targets.shares(clip, directions) if directions else np.empty(0), intercept)
 
     def decide(self, clip: ClipFeatures) -> np.ndarray:
         exact = self._wanted(clip) if self.tracks == "always" else {}

@@ -1,5 +1,6 @@
 """Everything that decides what is trained: from defaults, a TOML file, and single options."""
 
+import json
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -159,6 +160,16 @@ class Recipe:
         names = ("video", "tracker", *(["people"] if self.analysis.people else []), *self._kind.sections)
         sections = {name: asdict(settings[name]) for name in names}
         return {"method": self.method, "seed": self.seed, **sections}
+
+    def toml(self) -> str:
+        """The text of a config file that gives this recipe."""
+
+        def lines(settings: Mapping[str, Any]) -> str:
+            plain = {key: value for key, value in settings.items() if not isinstance(value, Mapping | None)}
+            return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in plain.items())
+
+        sections = {name: lines(each) for name, each in self.table().items() if isinstance(each, Mapping)}
+        return lines(self.table()) + "".join(f"\n[{name}]\n{text}" for name, text in sections.items() if text)
 
     def new_method(self) -> Method:
         return self._kind(self)

@@ -13,9 +13,14 @@ from kinetrace.encoding.pooling import pool_windows
 from kinetrace.encoding.sets import SetEncoder
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.sampling import sample_descriptors
+from kinetrace.methods.attribution import shares_of_mean, through_normalisation
+from kinetrace.methods.bow import vocabulary_size
+from kinetrace.methods.fisher import mixture_size
 from kinetrace.networks.settings import STREAMS
 from kinetrace.runtime import Runtime
 from kinetrace.trajectories.settings import TrackerSettings
+
+_REACH = np.array([-0.25, 0.75])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,9 +58,9 @@ class Targets:
     def _new_encoders(self, rows: int, seed: int, jobs: int) -> dict[str, SetEncoder]:
         settings, encoders = self._settings, dict[str, SetEncoder]()
         if "bow" in settings.streams:
-            encoders["bow"] = BagOfWords(min(settings.words, max(rows // 25, 1)), random_state=seed, n_jobs=jobs)
+            encoders["bow"] = BagOfWords(vocabulary_size(settings.words, rows), random_state=seed, n_jobs=jobs)
         if {"fv1", "fv2"} & set(settings.streams):
-            gaussians = min(settings.gaussians, max(rows // 50, 1))
+            gaussians = mixture_size(settings.gaussians, rows)
             encoders["fv"] = FisherVector(gaussians, sizes=self._sizes, joint=True, random_state=seed, n_jobs=jobs)
         return encoders
 
@@ -72,7 +77,7 @@ class Targets:
     def of(self, clip: ClipFeatures) -> Iterator[dict[str, np.ndarray]]:
         """For each window, a vector for each stream. A trajectory belongs to the windows that hold its middle."""
         windows = clip.backbone_windows
-        spans = windows.spans + np.array([-0.25, 0.75])
+        spans = windows.spans + _REACH
         pooled = {
             name: pool_windows(encoder, batches, spans)
             for (name, encoder), batches in zip(
@@ -86,6 +91,20 @@ class Targets:
             if windows.flow is not None:
                 vectors["off"] = windows.flow[row].ravel().astype(np.float32)
             yield {name: self._normalised(vectors[name]) for name in self._settings.streams}
+
+    def shares(self, clip: ClipFeatures, directions: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Each trajectory's part of the mean, over windows, of the streams' inner products with `directions`."""
+        shares, spans = np.zeros(clip.count), (clip.backbone_windows.spans + _REACH).clip(*clip.span)
+        for start, stop in spans:
+            window, first = clip.between(start, stop), clip.between(clip.span[0], start).count
+            for kind, encoder in self._encoders.items():
+                names = ("fv1", "fv2") if kind == "fv" else (kind,)
+                parts = zip(names, np.split(encoder.transform([window.batches()])[0], len(names)), strict=True)
+                raw = [
+                    through_normalisation(directions.get(n, np.zeros(len(v))), v, self._normalised(v)) for n, v in parts
+                ]
+                shares[first : first + window.count] += shares_of_mean(encoder, window.batches(), np.concatenate(raw))
+        return shares / len(spans)
 
     def _normalised(self, vector: np.ndarray) -> np.ndarray:
         unit = L2Normalizer()

@@ -151,6 +151,7 @@ def fit(
     multi_label: bool,
     footage: Sequence[Path] = (),
     unseen: Sequence[Path] = (),
+    watched: Sequence[ClipFeatures] = (),
 ) -> Model:
     """Train on the usable clips of `data`. The recipe must have the analysis that `choose_analysis` gave.
 
@@ -177,6 +178,7 @@ def fit(
         seed=recipe.seed,
         multi_label=multi_label,
         unlabelled=unlabelled,
+        watched=watched,
     )
     decisions = method.fit(examples, store.runtime)
     still = _still_classes(clips, np.c_[targets, ~targets.any(axis=1)])

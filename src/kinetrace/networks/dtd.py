@@ -59,17 +59,14 @@ class DtdNetwork(nn.Module):
 
     def credit(self, textures: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """Each pixel's integrated gradient of ``direction @ descriptor``, along the way from blank canvases."""
-        canvases = torch.tensor(textures, requires_grad=True)
-        prepared = self.prepared(canvases)
-        gradient = torch.zeros_like(prepared)
+        shrink = [self.settings.shrink] * 2
+        pooled, places = functional.max_pool2d(torch.tensor(textures), shrink, return_indices=True)
+        prepared, gradient = pooled.log1p(), torch.zeros_like(pooled)
         for share in (np.arange(_PATH_STEPS) + 0.5) / _PATH_STEPS:
-            x = (share * prepared.detach()).requires_grad_()
-            gradient += torch.autograd.grad(self.convolutions(x[None])[0] @ torch.tensor(direction), x)[0]
-        pooled, places = functional.max_pool2d(canvases.detach(), self.settings.shrink, return_indices=True)
-        credit = gradient / _PATH_STEPS * pooled.log1p()
-        return functional.max_unpool2d(
-            credit, places, [self.settings.shrink] * 2, output_size=textures.shape[1:]
-        ).numpy()
+            x = (share * prepared).requires_grad_()
+            gradient += torch.autograd.grad(self.convolutions(x[None])[0] @ torch.tensor(direction).float(), x)[0]
+        credit = prepared * gradient / _PATH_STEPS
+        return functional.max_unpool2d(credit, places, shrink, output_size=list(textures.shape[1:])).numpy()
 
     def learn(
         self, inputs: Tensor, targets: np.ndarray, *, multi_label: bool, seed: int, device: torch.device, cache: Cache

@@ -1,6 +1,6 @@
 """The trainable network, with NumPy arrays in and out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -49,17 +49,36 @@ class Learner:
         multi_label: bool,
         cache: Cache,
         runtime: Runtime,
+        after_epoch: Callable[[int], None] = lambda epoch: None,
     ) -> None:
         """The arrays are those of `Examples`."""
         examples = Examples(torch.from_numpy(inputs), _tensors(sketched), torch.tensor(labels).float(), multi_label)
         with single_threaded_networks():
             self.network.to(choose_device(runtime.device))
-            optimise(self.network, examples, self._settings, self._seed, cache, runtime.progress)
+            optimise(self.network, examples, self._settings, self._seed, cache, runtime.progress, after_epoch)
         self.network.cpu()
 
     def logits(self, inputs: np.ndarray, sketched: Mapping[str, np.ndarray]) -> np.ndarray:
         with single_threaded_networks(), torch.inference_mode():
             return self.network(torch.tensor(inputs).float(), _tensors(sketched)).numpy().astype(float)
+
+    def hallucinated(self, inputs: np.ndarray) -> dict[str, np.ndarray]:
+        with torch.inference_mode():
+            x = torch.tensor(inputs).to(next(self.network.parameters()))
+            return {key: value.cpu().numpy() for key, value in self.network.hallucinate(x).items()}
+
+    def linear_form(self, inputs: np.ndarray, index: int) -> tuple[dict[str, np.ndarray], float]:
+        """PredNet is linear. These are one class's weights for the values of each exact target, and its intercept."""
+        sizes = {key.removeprefix("layout.target."): v[0] for key, v in self._layout.items() if "target" in key}
+        targets = {name: torch.zeros(1, size, requires_grad=True) for name, size in sizes.items() if self._exact}
+        with single_threaded_networks():
+            blank = torch.zeros(1, self.network.joined_size)
+            intercept = self.network.prednet(blank)[0, index].item()
+            if not targets:
+                return {}, intercept
+            logit = self.network(torch.tensor(inputs[:1]).float(), self.network.sketched(targets))[0, index]
+            weights = torch.autograd.grad(logit, list(targets.values()))
+        return {name: row[0].numpy() for name, row in zip(targets, weights, strict=True)}, intercept
 
     def arrays(self) -> dict[str, np.ndarray]:
         state = {f"network.{name}": tensor.numpy() for name, tensor in self.network.state_dict().items()}

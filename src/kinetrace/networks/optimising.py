@@ -1,6 +1,6 @@
 """Training the network: Equation 8 and Figure 4 of Wang, Koniusz and Huynh, ICCV 2019."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,7 +36,13 @@ class Examples:
 
 
 def optimise(
-    network: Network, examples: Examples, settings: NetworkSettings, seed: int, cache: Cache, progress: Progress
+    network: Network,
+    examples: Examples,
+    settings: NetworkSettings,
+    seed: int,
+    cache: Cache,
+    progress: Progress,
+    after_epoch: Callable[[int], None],
 ) -> None:
     """Alternate a step on the streams' squared errors with a step of everything on the class loss."""
     device = next(network.parameters()).device
@@ -63,6 +69,7 @@ def optimise(
                 logits = network(x[known], {name: target[known] for name, target in wanted.items()})
                 loss = functional.binary_cross_entropy_with_logits if examples.multi_label else functional.cross_entropy
                 _step(optimiser, loss(logits, labels[known]))
+        after_epoch(epoch + 1)
     network.eval()
 
 

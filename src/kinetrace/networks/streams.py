@@ -105,7 +105,7 @@ class Network(nn.Module):
                 total += outputs
                 if not exact:
                     self.streams[key] = Stream(shape, outputs, settings, conv=name in settings.conv)
-        joined = min(settings.total_sketch or total, total)
+        self.joined_size, joined = total, min(settings.total_sketch or total, total)
         sketch = Sketch(total, joined) if joined < total else nn.Identity()
         self.prednet = nn.Sequential(sketch, nn.BatchNorm1d(joined), nn.Linear(joined, classes))
 

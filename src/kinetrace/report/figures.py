@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib import font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from kinetrace.checks import check_suffix
@@ -46,6 +48,20 @@ def figure(width: float, height: float, names: Iterable[str] = ()) -> Iterator[F
     with mpl.rc_context({**_STYLE, "font.family": families}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield Figure((width, height))
+
+
+@contextmanager
+def band(width: int, height: int, names: Iterable[str] = ()) -> Iterator[Figure]:
+    """A dark figure of so many pixels, to set above or below a video's frame."""
+    with figure((width + 0.5) / 100, (height + 0.5) / 100, names) as drawing:
+        drawing.set(dpi=100, facecolor="#15171a", layout_engine="none")
+        yield drawing
+
+
+def pixels_of(drawing: Figure) -> np.ndarray:
+    canvas = FigureCanvasAgg(drawing)
+    canvas.draw()
+    return np.array(canvas.buffer_rgba())[..., :3]
 
 
 def shown(name: str) -> str:

@@ -23,7 +23,7 @@ from kinetrace.trajectories.foreground import ForegroundTest, everything, steps_
 from kinetrace.trajectories.pyramid import Pyramid
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.trajectories.subtraction import Admitted, on_foreground
-from kinetrace.trajectories.tracking import LiveTracks
+from kinetrace.trajectories.tracking import LiveTracks, Paths
 from kinetrace.trajectories.warping import warped_camera
 from kinetrace.video.pacing import Frame
 
@@ -78,9 +78,7 @@ def track(
     parts = parts or Parts.chosen_by(settings)
     tracker = _Tracker(first.grey.shape, settings, parts, people)
     describer = Describer(tracker.pyramid, settings, parts.row_step)
-    frames = chain([first], frames)
-    subtract = settings.subtract_background
-    admitted = on_foreground(frames, tracker.pyramid, settings.length) if subtract else map(Admitted, frames)
+    admitted = tracker.admit(chain([first], frames))
 
     def describe(job: tuple[Scene, list[Description]]) -> tuple[int, list[Description], np.ndarray]:
         return job[0].move, job[1], describer.patches(*job)
@@ -98,6 +96,15 @@ def track(
         jobs = batches(tracker.follow(moves), size)
         for described in chain.from_iterable(pool.map(lambda batch: list(map(describe, batch)), jobs)):
             yield from describer.collect(*described)
+
+
+def judged_paths(frames: Iterable[Frame], settings: TrackerSettings) -> Iterator[tuple[Paths, np.ndarray]]:
+    """The tracks that `track` finds and those that it takes for the camera's, undescribed, with which are kept."""
+    frames = iter(frames)
+    if (first := next(frames, None)) and min(first.grey.shape) >= settings.patch:
+        tracker = _Tracker(first.grey.shape, settings, Parts.chosen_by(settings), None)
+        for _, _, ended in tracker.advance(tracker.moves(tracker.admit(chain([first], frames)))):
+            yield from ended
 
 
 def _overlapping(first: Admitted, runs: Iterable[list[Admitted]]) -> Iterator[list[Admitted]]:
@@ -123,6 +130,11 @@ class _Tracker:
         rest = np.zeros_like(self.pyramid.empty(2))
         self._rest = Motion(self.pyramid.no_camera, rest, rest)
 
+    def admit(self, frames: Iterable[Frame]) -> Iterator[Admitted]:
+        if self._settings.subtract_background:
+            return on_foreground(frames, self.pyramid, self._settings.length)
+        return map(Admitted, frames)
+
     def moves(self, frames: Iterable[Admitted]) -> Iterator[_Move]:
         view = None
         for earlier, later in pairwise(frames):
@@ -144,19 +156,25 @@ class _Tracker:
     def _motion(self, earlier: View, later: View) -> Motion:
         return self._rest if later.frame.still else self._parts.camera(self.pyramid, self._parts.flow, earlier, later)
 
-    def follow(self, moves: Iterable[_Move]) -> Iterator[tuple[Scene, list[Description]]]:
-        """Each scene with the accepted tracks that cross it, as soon as all of those are known."""
+    def advance(self, moves: Iterable[_Move]) -> Iterator[tuple[_Move, int, list[tuple[Paths, np.ndarray]]]]:
+        """Each move, how many the oldest live track has made, and the tracks that end there with which to keep."""
         live = LiveTracks(self.pyramid, self._settings.length)
-        scenes: deque[Scene] = deque()
-        accepted: deque[Description] = deque()
         for number, move in enumerate(moves):
             if number % self._settings.seed_every == 0:
                 live.seed(move.starts)
-            for paths in live.advance(move.motion, move.later.steps):
-                if (keep := self._parts.foreground(paths)).any():
+            ended = [(paths, self._parts.foreground(paths)) for paths in live.advance(move.motion, move.later.steps)]
+            yield move, live.oldest_moves, ended
+
+    def follow(self, moves: Iterable[_Move]) -> Iterator[tuple[Scene, list[Description]]]:
+        """Each scene with the accepted tracks that cross it, as soon as all of those are known."""
+        scenes: deque[Scene] = deque()
+        accepted: deque[Description] = deque()
+        for number, (move, oldest_moves, ended) in enumerate(self.advance(moves)):
+            for paths, keep in ended:
+                if keep.any():
                     accepted.append(Description(paths[keep], number, move.later.number, self._settings))
             scenes.append(Scene(number, move.images, move.motion.own, move.later.steps))
-            yield from _release(scenes, accepted, hold=live.oldest_moves)
+            yield from _release(scenes, accepted, hold=oldest_moves)
         yield from _release(scenes, accepted, hold=0)
 
 

@@ -13,7 +13,7 @@ from kinetrace.errors import InputError, KinetraceError
 
 NO_CLOCK = "has no times: give a video, or for a folder of frames its rate as fps"
 
-_TICK = 1e-6
+_TICK = 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,8 @@ class Stopwatch:
     def clock(self, frame_seconds: float, steps_a_second: float) -> Clock:
         seconds = np.append(self.seconds, self.seconds[-1] + frame_seconds)
         end = self._steps[-1] + (seconds[-1] - self._kept[-1]) * steps_a_second
-        return Clock(seconds, np.interp(seconds, [*self._kept, seconds[-1]], [*self._steps, end]))
+        steps = np.interp(seconds, np.append(self._kept, seconds[-1]), np.append(self._steps, end))
+        return Clock(seconds.round(6), steps)  # a sum of gaps is a hair off
 
 
 @dataclass(frozen=True)

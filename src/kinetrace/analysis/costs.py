@@ -1,0 +1,116 @@
+"""What methods cost on this machine, from a few seconds of a data set's video."""
+
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from kinetrace.datasets.clips import Dataset
+from kinetrace.errors import InputError
+from kinetrace.features.analysis import Analysis
+from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.pipeline import features_of
+from kinetrace.features.workers import for_each_video
+from kinetrace.methods.model import Model
+from kinetrace.methods.recipe import Recipe
+from kinetrace.runtime import Runtime
+from kinetrace.trajectories.text_input import is_stored
+from kinetrace.video.decoding import count_frames, probe
+from kinetrace.video.excerpts import excerpts
+from kinetrace.video.writing import write_mp4
+
+_SAMPLES = 3
+_SAMPLE_SECONDS = 2.0
+
+# Seconds on one core of the benchmarks' machine to fit a method: at least, for each trajectory that
+# the codebook samples, and for each that is encoded.
+_FITTING = {
+    "fisher": (0.5, 1e-4, 1e-5),
+    "bow": (0.5, 1e-4, 1.3e-5),
+    "dtd": (40.0, 1e-4, 1.2e-5),
+    "backbone": (0.5, 0.0, 0.0),
+    "hallucinate": (8.0, 3e-5, 2e-5),
+    "fusion": (1.0, 1e-4, 1e-5),
+}
+
+
+class Costs:
+    """Times are on one core, from a cold cache, for a second of video. They are None without a video to time."""
+
+    def __init__(self, samples: Sequence[Path], video_seconds: float, runtime: Runtime) -> None:
+        self._samples, self._video_seconds, self._runtime = samples, video_seconds, runtime
+        self._timed: dict[Analysis, tuple[float, float]] = {}
+
+    def _features(self, analysis: Analysis) -> list[ClipFeatures]:
+        return [features_of(path, replace(analysis, people=None), self._runtime) for path in self._samples]
+
+    def _rates(self, analysis: Analysis) -> tuple[float, float]:
+        """Seconds of work, and trajectories."""
+        if analysis not in self._timed:
+            features_of(self._samples[0], replace(analysis, people=None), self._runtime)  # loads kernels and networks
+            for entry in (self._runtime.cache / "features").iterdir():
+                entry.unlink()
+            start, clips = time.perf_counter(), self._features(analysis)
+            seconds = _duration(clips)
+            self._timed[analysis] = (time.perf_counter() - start) / seconds, sum(c.count for c in clips) / seconds
+        return self._timed[analysis]
+
+    @staticmethod
+    def _stages(analysis: Analysis) -> set[Analysis]:
+        tracking = {Analysis(analysis.video, analysis.tracker)} if analysis.track else set()
+        return tracking | (
+            {Analysis(analysis.video, track=False, backbone=analysis.backbone)} if analysis.backbone else set()
+        )
+
+    def estimate(self, recipes: Sequence[Recipe], folds: int, jobs: int) -> float | None:
+        """Roughly how many seconds it takes to cross-validate all of `recipes`."""
+        if not self._samples:
+            return None
+        rates = [self._rates(stage) for stage in set().union(*(self._stages(recipe.analysis) for recipe in recipes))]
+        trajectories = max(count for _, count in rates) * self._video_seconds
+        seconds = sum(work for work, _ in rates) * self._video_seconds
+        for least, sampled, encoded in (_FITTING[recipe.method] for recipe in recipes):
+            seconds += folds * (least + sampled * min(trajectories / 5, 100_000) + encoded * trajectories)
+        return seconds / jobs**0.8
+
+    def prediction(self, model: Model) -> float | None:
+        if not self._samples:
+            return None
+        features = sum(self._rates(stage)[0] for stage in self._stages(model.recipe.for_prediction))
+        clips, start = self._features(model.recipe.for_prediction), time.perf_counter()
+        for clip in clips:
+            model.judge(clip)
+        return features + (time.perf_counter() - start) / _duration(clips)
+
+
+@contextmanager
+def costs_of(data: Dataset, runtime: Runtime) -> Iterator[Costs]:
+    paths = [path for path in data.by_video() if not is_stored(path)]
+    results = zip(paths, for_each_video(_seconds, paths, runtime, "Measuring"), strict=True)
+    lengths = {path: seconds for path, seconds in results if not isinstance(seconds, InputError)}
+    long_enough = [path for path, seconds in lengths.items() if seconds >= 1]
+    with tempfile.TemporaryDirectory() as folder:
+        if (weights := runtime.cache / "weights").is_dir():
+            Path(folder, "weights").symlink_to(weights)
+        samples: list[Path] = []
+        for path in long_enough[:: max(len(long_enough) // _SAMPLES, 1)][:_SAMPLES]:
+            start = min(max(lengths[path] - _SAMPLE_SECONDS, 0) / 2, 30)
+            try:
+                (shots,) = excerpts(path, [(start, start + _SAMPLE_SECONDS)])
+            except InputError:  # cross-validation names it
+                continue
+            samples.append(Path(folder, f"{len(samples)}.mp4"))
+            write_mp4(samples[-1], (shot.rgb for shot in shots), fps=probe(path).fps or 30)
+        alone = replace(Runtime.of(jobs=1, cache=folder), device=runtime.device, weights=runtime.weights)
+        yield Costs(samples, sum(lengths.values()), alone)
+
+
+def _seconds(path: Path, threads: int) -> float:
+    video = probe(path)
+    return count_frames(video) / (video.fps or 30)
+
+
+def _duration(clips: Sequence[ClipFeatures]) -> float:
+    return sum(clip.video.clock.duration for clip in clips if clip.video.clock)

@@ -1,0 +1,48 @@
+"""The most confident mistakes, each with a small clip."""
+
+import io
+from dataclasses import dataclass
+from itertools import groupby
+
+from kinetrace.analysis.results import Evaluation, Trial
+from kinetrace.errors import InputError
+from kinetrace.video.excerpts import excerpts
+from kinetrace.video.writing import encode_mp4
+
+_MOST = 12
+_SECONDS = 8.0
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """`video` is an MP4 of the clip's start, or None if there are no pictures to show."""
+
+    trial: Trial
+    confidence: float
+    video: bytes | None
+
+
+def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
+    wrong = {trial.clip: trial for trial in evaluation.trials if not trial.right and trial.prediction.scores}
+    worst = sorted(wrong.values(), key=lambda trial: -_confidence(trial, evaluation.multi_label))[:_MOST]
+    videos = {}
+    for path, group in groupby(sorted((t.clip for t in worst), key=lambda clip: clip.path), lambda clip: clip.path):
+        clips = list(group)
+        spans = [(clip.span[0], min(max(clip.span[1], clip.span[0] + 0.5), clip.span[0] + _SECONDS)) for clip in clips]
+        try:
+            found = excerpts(path, spans, size=216, fps=15, folder_fps=evaluation.analysis.video.fps or 30)
+        except InputError:  # stored trajectories
+            continue
+        for clip, shots in zip(clips, found, strict=True):
+            if shots:
+                encode_mp4(file := io.BytesIO(), ((s.seconds - shots[0].seconds, s.rgb) for s in shots), quality=27)
+                videos[clip] = file.getvalue()
+    return [Mistake(trial, _confidence(trial, evaluation.multi_label), videos.get(trial.clip)) for trial in worst]
+
+
+def _confidence(trial: Trial, multi_label: bool) -> float:
+    """How sure the model was of what it got wrong."""
+    scores = trial.prediction.scores
+    if not multi_label:
+        return max(scores.values())
+    return max(1 - score if name in trial.clip.labels else score for name, score in scores.items())

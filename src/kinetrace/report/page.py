@@ -1,0 +1,54 @@
+"""One self-contained HTML page about an evaluation or a comparison."""
+
+import base64
+from itertools import groupby
+from pathlib import Path
+
+import jinja2
+
+from kinetrace import __version__
+from kinetrace.analysis.comparison import Comparison
+from kinetrace.analysis.metrics import reliability
+from kinetrace.analysis.results import Evaluation
+from kinetrace.files import replacing
+from kinetrace.report import charts
+from kinetrace.report.mistakes import worst_mistakes
+from kinetrace.runtime import PathLike
+from kinetrace.text import percent, printable
+
+
+def write_report(result: Evaluation | Comparison, path: PathLike, *, command: str | None = None) -> None:
+    """Write a page that needs no network and runs no script. It holds short clips of the worst mistakes.
+
+    Parameters
+    ----------
+    result
+        An evaluation, which has a learning curve if it was made with ``diagnose=True``; or a
+        comparison, whose pick is then shown in full.
+    command
+        To show as the way to repeat the run.
+    """
+    comparison, evaluation = (result, result.picked) if isinstance(result, Comparison) else (None, result)
+    truths = [trial.clip.labels for trial in evaluation.trials]
+    calibration = reliability(evaluation.predictions, truths, multi_label=evaluation.multi_label)
+    streams = groupby(sorted(evaluation.stream_errors, key=lambda each: each.stream), lambda each: each.stream)
+    curve = evaluation.learning_curve if len(evaluation.learning_curve) > 1 else []
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("kinetrace.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters |= {"percent": percent, "name": printable, "base64": lambda b: base64.b64encode(b).decode()}
+    page = environment.get_template("page.html").render(
+        result=evaluation,
+        comparison=comparison,
+        comparison_chart=comparison and charts.comparison_chart(comparison),
+        calibration=calibration,
+        calibration_chart=charts.calibration_chart(calibration),
+        curve=curve,
+        learning_chart=curve and charts.learning_chart(curve, evaluation.majority_baseline),
+        stream_charts={name: charts.stream_chart(list(stages)) for name, stages in streams},
+        mistakes=worst_mistakes(evaluation),
+        command=command,
+        version=__version__,
+    )
+    with replacing(Path(path)) as file:
+        file.write(page.encode(errors="backslashreplace"))

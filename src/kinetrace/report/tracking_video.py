@@ -1,0 +1,54 @@
+"""What the tracker finds, drawn on a video."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from kinetrace.features.analysis import Analysis
+from kinetrace.methods.model import Model, as_model
+from kinetrace.methods.recipe import Config, Options, refuse_settings, split_options
+from kinetrace.report.figures import band, pixels_of
+from kinetrace.report.overlay import Cohort, canvas_reader, check_drawing, overlaid, write_drawing
+from kinetrace.runtime import PathLike
+from kinetrace.threads import single_threaded_libraries
+from kinetrace.trajectories.tracker import judged_paths
+from kinetrace.video.reading import Reader
+
+_REMOVED, _KEPT = (225, 80, 200), (90, 255, 110)
+
+
+def draw_trajectories(
+    video: PathLike,
+    path: PathLike,
+    *,
+    config: Config | None = None,
+    model: Model | PathLike | None = None,
+    **options: Unpack[Options],
+) -> None:
+    """Write an ``.mp4`` or ``.gif`` with the trajectories in green, and in violet those that were the camera's.
+
+    The parameters are those of `extract`.
+    """
+    check_drawing(path := Path(path))
+    if model is not None:
+        refuse_settings(config=config, **options)
+    analysis = (as_model(model).recipe if model else split_options("fisher", config, options)[0]).analysis
+    reader = canvas_reader(Path(video), analysis.video, path)
+    with band(reader.framing.size[0], 28) as drawing:
+        for x, words, colour in ((10, "kept", _KEPT), (60, "removed as camera motion", _REMOVED)):
+            drawing.text(
+                x / reader.framing.size[0], 0.5, words, color=tuple(np.divide(colour, 255)), size=10, va="center"
+            )
+        legend = pixels_of(drawing)
+    with single_threaded_libraries():
+        drawn = overlaid(reader.shots(), _cohorts(Path(video), analysis), [_REMOVED, _KEPT])
+        rate = analysis.video.fps or 25  # for a folder of frames
+        write_drawing(path, ((np.nan_to_num(s.seconds, nan=s.at / rate), np.vstack([legend, c])) for s, c in drawn))
+
+
+def _cohorts(video: Path, analysis: Analysis) -> Iterator[Cohort]:
+    reader = Reader(video, analysis.video)
+    for paths, kept in judged_paths(reader.frames(), analysis.tracker):
+        yield Cohort(paths.start, (paths.points + 0.5) / reader.framing.size, kept.astype(int))

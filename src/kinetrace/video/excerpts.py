@@ -1,0 +1,37 @@
+"""Short stretches of a video, in colour and in memory."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from kinetrace.video.decoding import pictures, probe
+from kinetrace.video.framing import Framing, VideoSettings
+from kinetrace.video.pacing import thin
+from kinetrace.video.windows import Shot
+
+_LARGEST_SIZE = 1080
+
+
+def excerpts(
+    path: Path,
+    spans: Sequence[tuple[float, float]],
+    *,
+    size: int | None = None,
+    fps: float = 60,
+    folder_fps: float = 30,
+) -> list[list[Shot]]:
+    """The frames between each start and end, in seconds, from one pass over the video.
+
+    Their shorter side is at most `size`, and their rate about `fps` at most.
+    """
+    video = probe(path)
+    framing = Framing(video, VideoSettings(size=max(min(size or _LARGEST_SIZE, video.width, video.height), 32)))
+    timed = (p._replace(seconds=p.number / folder_fps) if p.seconds is None else p for p in pictures(video))
+    found: list[list[Shot]] = [[] for _ in spans]
+    for picture, _ in thin(timed, fps):
+        seconds = picture.seconds or 0.0
+        if seconds >= max(end for _, end in spans):
+            break
+        for shots, (start, end) in zip(found, spans, strict=True):
+            if start <= seconds < end:
+                shots.append(Shot(framing.rgb(picture.image), picture.number, seconds, len(shots)))
+    return found
