@@ -2,13 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test test-full lint lock clean
+.PHONY: install demo test test-full test-lowest lint pictures lock clean
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[deep,dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[cluster,deep,dev]"
 	touch $@
 
 demo: $(INSTALLED)
@@ -21,6 +21,18 @@ test: $(INSTALLED)
 
 test-full: test
 	$(BIN)/pytest -m slow
+
+test-lowest: $(INSTALLED)
+	$(BIN)/uv venv --quiet --clear .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[cluster,deep]"
+	$(BIN)/uv pip install --quiet --python .venv/lowest --editable ".[dev]"
+	NUMBA_CACHE_DIR=$(CURDIR)/.venv/lowest/kernels .venv/lowest/bin/pytest --numprocesses 2 --dist loadfile -m "not slow"
+
+pictures: DEMO := kinetrace-demo/synthetic
+pictures: demo
+	$(BIN)/kinetrace explain $(DEMO)-model.safetensors $(DEMO)-new-clips/wave/wave-01.mp4 -o docs/pictures/explain.gif
+	$(BIN)/kinetrace timeline $(DEMO)-model.safetensors $(DEMO)-new-recording.mp4 --truth $(DEMO)-new-recording.csv \
+		--plot docs/pictures/timeline.png
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,21 +1,14 @@
-"""Measuring a whole process, and printing a table."""
+"""Measuring a whole program, and printing a table."""
 
-import json
+import contextlib
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-# A child's peak memory starts from its parent's, so a small process does the starting.
-_LAUNCHER = """
-import json, resource, subprocess, sys, time
-start = time.perf_counter()
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-megabytes = used.ru_maxrss / 1e6 * (1 if sys.platform == "darwin" else 1024)
-print(json.dumps([time.perf_counter() - start, used.ru_utime + used.ru_stime, megabytes]))
-"""
+import psutil
 
 
 class Usage(NamedTuple):
@@ -25,8 +18,18 @@ class Usage(NamedTuple):
 
 
 def measure(*command: object) -> Usage:
-    """Run a command, discarding its output."""
-    return Usage(*json.loads(subprocess.check_output([sys.executable, "-c", _LAUNCHER, *map(str, command)])))
+    """Run a command, discarding its output. Memory is its own and its workers', sampled 20 times a second."""
+    start, before, peak = time.perf_counter(), psutil.Process().cpu_times(), 0
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children())))
+        time.sleep(0.05)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, str(command))
+    after = psutil.Process().cpu_times()
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
+    return Usage(time.perf_counter() - start, cpu, peak / 1e6)
 
 
 def installed(program: str) -> Path:

@@ -70,6 +70,7 @@ def run(capsys, monkeypatch, tmp_path):
     """Run the command line in a fresh folder. It gives the exit status, the output and the messages."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    monkeypatch.setattr("signal.signal", lambda *_: None)
     (tmp_path / "small.toml").write_text(SMALL_TOML)
 
     def run(*arguments):

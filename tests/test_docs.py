@@ -1,30 +1,87 @@
-"""The manual's examples run, and its links and defaults are true."""
+"""The manual's commands and examples run, and its links, defaults and layout are true."""
 
+import os
 import re
 import shutil
+import signal
+import subprocess
+import sys
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from kinetrace.methods.recipe import METHODS, Recipe
+from miniatures import lay_out
+from support import SMALL_TOML, write_recording, write_table
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+# Installing is tested by test_install.py. The papers' recipes are swapped for a small one; test_recipes.py runs them.
+_SHELL = "set -eo pipefail; pip() { :; }\n"
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_python_examples(page, clips, new_clips, tmp_path, monkeypatch, capsys):
+def having(language):
+    return pytest.mark.parametrize(
+        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
+    )
+
+
+@pytest.fixture
+def readers_folder(page, clips, new_clips, model_file, tmp_path, monkeypatch):
+    """The files that the manual takes its reader to have. The tutorial makes its own."""
     monkeypatch.chdir(tmp_path)
+    if page.name == "tutorial.md":
+        return
     shutil.copytree(clips, "clips")
     shutil.copy(new_clips / "wave/person0_wave.mp4", "new.mp4")
+    shutil.copy(model_file, "model.safetensors")
+    rows = write_recording(tmp_path / "long.mp4", [("jump", 2), (None, 2), ("wave", 2)] * 2)
+    write_table(tmp_path / "segments.csv", "path,label,start,end", rows)
+    lay_out("hmdb51", tmp_path / "hmdb51", clips)
+    (tmp_path / "recipes").mkdir()
+    for recipe in ROOT.glob("recipes/*"):
+        (tmp_path / "recipes" / recipe.name).write_text(f'method = "fisher"\n{SMALL_TOML}')
+    (tmp_path / "new.bb").write_text("".join(f"{frame} 40 10 120 110 1\n" for frame in range(36)))
+
+
+@having("python")
+def test_python_examples(page, readers_folder, capsys):
     for block in blocks(page, "python"):
         exec(block, {})
     assert capsys.readouterr().out.startswith("wave")
+
+
+@pytest.mark.slow
+@having("sh")
+def test_commands(page, readers_folder, tmp_path):
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    script, log = _SHELL + "".join(blocks(page, "sh")), tmp_path / "log"
+    with (
+        log.open("w") as file,
+        subprocess.Popen(["bash", "-c", script], env=env, stdout=file, stderr=file, process_group=0) as shell,
+    ):
+        status = shell.wait()
+    with suppress(ProcessLookupError):
+        os.killpg(shell.pid, signal.SIGKILL)  # what it left in the background
+    assert status == 0, log.read_text()[-2000:]
+
+
+def test_imports_point_only_up_the_architectures_list():
+    layers = re.findall(r"^\| `(\w+)/`", (ROOT / "docs/architecture.md").read_text("utf-8"), re.MULTILINE)
+    package = ROOT / "src/kinetrace"
+    assert sorted(layers) == sorted(path.parent.name for path in package.glob("*/__init__.py"))
+    for file in (file for file in package.rglob("*.py") if not file.name.startswith("__")):
+        own = file.relative_to(package).parts[0]
+        allowed = layers[: layers.index(own) + 1] if own in layers else []
+        used = set(re.findall(r"from kinetrace\.(\w+)", file.read_text("utf-8"))) & set(layers)
+        assert used <= set(allowed), file
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -42,7 +99,8 @@ def test_the_documented_defaults(method):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for file, anchor in re.findall(r"\]\((?!https:)([^#)]*)#?([^)]*)\)", page.read_text("utf-8")):
-        headings = re.findall(r"^#+ (.*)", (page.parent / file if file else page).read_text("utf-8"), re.MULTILINE)
+        text = (page.parent / file if file else page).read_text("utf-8", errors="replace")
+        headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings
         ]

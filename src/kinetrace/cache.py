@@ -1,37 +1,51 @@
 """A folder of checksummed entries that may be deleted at any time."""
 
+import errno
+import logging
 import os
+import shutil
 import time
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from kinetrace.files import PARTIAL_SUFFIX, replacing
+from kinetrace.files import UnwritableError, remove_abandoned, replacing
+
+_log = logging.getLogger("kinetrace")
 
 _SUFFIX = ".features"
 _CHECKSUM_BYTES = 4
-_ABANDONED_SECONDS = 24 * 3600
+_SPARE_BYTES = 500_000_000
 
 _checked: dict[Path, tuple[int, ...]] = {}
 
 
 @dataclass(frozen=True)
 class Cache:
-    """Entries are written whole and renamed into place, so processes can share the folder."""
+    """Entries are written whole and renamed into place, so processes can share the folder. Keys are 40 hex digits."""
 
     folder: Path
     limit_bytes: int
 
     def write(self, key: str, chunks: Iterable[bytes]) -> None:
-        checksum = zlib.crc32(key.encode())
-        with replacing(self.folder / f"{key}{_SUFFIX}") as file:
-            for chunk in chunks:
-                file.write(chunk)
-                checksum = zlib.crc32(chunk, checksum)
-            file.write(checksum.to_bytes(_CHECKSUM_BYTES))
+        """Take all the chunks, and keep them if the disk allows. It is never filled to the brim: outputs need room."""
+        checksum, chunks = zlib.crc32(key.encode()), iter(chunks)
+        try:
+            with replacing(self.folder / f"{key}{_SUFFIX}", durable=False) as file:
+                for number, chunk in enumerate(chunks):
+                    if number % 100 == 0 and _nearly_full(self.folder):
+                        raise OSError(errno.ENOSPC, "the disk is nearly full")
+                    file.write(chunk)
+                    checksum = zlib.crc32(chunk, checksum)
+                file.write(checksum.to_bytes(_CHECKSUM_BYTES))
+        except UnwritableError as error:
+            cause = getattr(error.__cause__, "strerror", "an entry's name is taken")
+            _log.warning("%s: the cache cannot be written (%s), so work is done more than once", self.folder, cause)
+            deque(chunks, maxlen=0)
 
     @contextmanager
     def read(self, key: str) -> Iterator[tuple[BinaryIO, int] | None]:
@@ -57,14 +71,8 @@ class Cache:
 
     def trim(self, *, spare: str | None = None) -> None:
         """Delete the least recently used entries down to the limit, and what killed runs left behind."""
-        entries = []
-        for path in self.folder.glob("*"):
-            with suppress(OSError):
-                status = path.stat()
-                if path.suffix == _SUFFIX and path.stem != spare:
-                    entries.append((status.st_mtime, status.st_size, path))
-                elif path.suffix == PARTIAL_SUFFIX and status.st_mtime < time.time() - _ABANDONED_SECONDS:
-                    path.unlink()
+        remove_abandoned(self.folder)
+        entries = [entry for entry in self._entries() if entry[2].stem != spare]
         excess = sum(size for _, size, _ in entries) - self.limit_bytes
         for _, size, path in sorted(entries):
             if excess <= 0:
@@ -72,6 +80,33 @@ class Cache:
             with suppress(OSError):
                 path.unlink()
             excess -= size
+
+    def usage(self) -> tuple[int, int]:
+        """How many entries there are, and their bytes."""
+        entries = self._entries()
+        return len(entries), sum(size for _, size, _ in entries)
+
+    def clear(self) -> int:
+        """Delete every entry, and nothing else that lies in the folder. Returns the bytes freed."""
+        remove_abandoned(self.folder, 0)
+        entries = self._entries()
+        for _, _, path in entries:
+            path.unlink(missing_ok=True)
+        return sum(size for _, size, _ in entries)
+
+    def _entries(self) -> list[tuple[float, int, Path]]:
+        """When each was last used, its size, and its path. A user's own ``.features`` file is not among them."""
+        entries = []
+        for path in self.folder.glob("[0-9a-f]" * 40 + _SUFFIX):
+            with suppress(OSError):
+                status = path.stat()
+                entries.append((status.st_mtime, status.st_size, path))
+        return entries
+
+
+def _nearly_full(folder: Path) -> bool:
+    disk = shutil.disk_usage(folder)
+    return disk.free < min(_SPARE_BYTES, disk.total / 20)
 
 
 def _is_intact(path: Path, file: BinaryIO, key: str, length: int) -> bool:

@@ -1,4 +1,4 @@
-"""The two exceptions that kinetrace raises on purpose."""
+"""The two exceptions that callers of kinetrace need to know."""
 
 from os import PathLike
 

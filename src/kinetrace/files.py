@@ -1,45 +1,77 @@
 """Reading what users wrote, and writing so that no target is left half written."""
 
 import os
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from kinetrace.errors import InputError, KinetraceError
 
-PARTIAL_SUFFIX = ".partial"
+_DRAFTS = f".{'[0-9a-f]' * 32}.partial"
+_ABANDONED_SECONDS = 24 * 3600
+
+_open_drafts: set[Path] = set()
+
+
+class UnwritableError(KinetraceError):
+    """A file cannot be written. The cache can do without it; an output cannot."""
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A new file beside `path`, which takes its place if the block ends well and is removed if not."""
+def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+    """A new file beside `path`, which takes its place if the block ends well and is removed if not.
+
+    A `durable` one is on the disk by then, so that a power cut too leaves the old file or the new.
+    """
     with _draft(path) as draft:
         with draft.open("xb") as file:
             yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
 
 
 def check_writable(path: Path) -> None:
     """Fail now, not after an hour's work, if `path` cannot be written."""
+    remove_abandoned(path.parent)
     with _draft(path) as draft:
-        draft.touch()
+        draft.write_bytes(b"\0")
 
 
 @contextmanager
 def _draft(path: Path) -> Iterator[Path]:
-    draft = path.parent / f".{uuid.uuid4().hex}{PARTIAL_SUFFIX}"
+    draft = path.parent / f".{uuid.uuid4().hex}.partial"
     try:
         if path.exists() and not path.is_file():
-            raise KinetraceError(f"{path}: cannot be written (it is {'a folder' if path.is_dir() else 'not a file'})")
+            raise UnwritableError(f"{path}: cannot be written (it is {'a folder' if path.is_dir() else 'not a file'})")
         path.parent.mkdir(parents=True, exist_ok=True)
+        _open_drafts.add(draft)
         yield draft
     except OSError as error:
-        raise KinetraceError(f"{path}: cannot be written ({error.strerror})") from None
+        raise UnwritableError(f"{path}: cannot be written ({error.strerror})") from error
     finally:
-        if os.path.lexists(draft):
+        with suppress(OSError):
             draft.unlink()
+        _open_drafts.discard(draft)
+
+
+def remove_drafts() -> None:
+    """Remove what this process is writing, before it ends abruptly."""
+    for draft in _open_drafts.copy():
+        with suppress(OSError):
+            draft.unlink()
+
+
+def remove_abandoned(folder: Path, seconds: float = _ABANDONED_SECONDS) -> None:
+    """Remove the drafts that killed runs left behind."""
+    with suppress(OSError):
+        for draft in folder.glob(_DRAFTS):
+            if draft.stat().st_mtime < time.time() - seconds:
+                draft.unlink()
 
 
 def read_text(path: Path, *, max_bytes: int) -> str:

@@ -44,3 +44,13 @@ def write_npz(
                             spool.seek(0)
                             shutil.copyfileobj(spool, member, 1 << 20)
     return rows
+
+
+def rows_in(path: Path, name: str) -> int | None:
+    """The length of one array, or None if any part of the file is damaged."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(f"{name}.npy") as member:
+            np.lib.format.read_magic(member)
+            return None if archive.testzip() else np.lib.format.read_array_header_1_0(member)[0][0]
+    except Exception:  # what damage raises depends on where it lies
+        return None

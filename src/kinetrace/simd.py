@@ -13,6 +13,7 @@ files call, such as this, run ``make clean``.
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -34,7 +35,16 @@ class _QuickCache(FunctionCache):
     """Numba's disk cache, less the half second that it spends readying a compiler that a hit never uses."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        return super().load_overload(signature, _RuntimeOnly(context))
+        try:
+            return super().load_overload(signature, _RuntimeOnly(context))
+        except Exception:  # a damaged file: its pickle may raise anything
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # a full disk
+            super().save_overload(signature, compiled)
 
 
 class _RuntimeOnly:
@@ -60,7 +70,8 @@ def brief_kernel(function: _Function) -> _Function:
 
 def _compiled(function: _Function, *, nogil: bool) -> _Function:
     dispatcher = numba.njit(nogil=nogil, error_model="numpy")(function)
-    dispatcher._cache = _QuickCache(function)
+    with suppress(RuntimeError):  # no folder can be written, so it is compiled in every process
+        dispatcher._cache = _QuickCache(function)
     return cast(_Function, dispatcher)
 
 

@@ -29,13 +29,8 @@ class Threads:
         if self._pool is None:
             yield from map(function, items)
             return
-        pending: deque[Future[_Result]] = deque()
-        for each in items:
-            pending.append(self._pool.submit(function, each))
-            while pending and (len(pending) > self._ahead or pending[0].done()):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        pool = self._pool
+        yield from (done.result() for done in in_order(lambda each: pool.submit(function, each), items, self._ahead))
 
     def __enter__(self) -> Self:
         return self
@@ -43,6 +38,19 @@ class Threads:
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
+
+
+def in_order(
+    submit: Callable[[_Item], Future[_Result]], items: Iterable[_Item], ahead: int
+) -> Iterator[Future[_Result]]:
+    """Submit each item, and give the futures back as soon as they are done or more than `ahead` are waiting."""
+    pending: deque[Future[_Result]] = deque()
+    for each in items:
+        pending.append(submit(each))
+        while pending and (len(pending) > ahead or pending[0].done()):
+            yield pending.popleft()
+    while pending:
+        yield pending.popleft()
 
 
 def batches(items: Iterator[_Item], size: int) -> Iterator[list[_Item]]:

@@ -10,7 +10,7 @@ from support import moving_square, write_video
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, kinetrace.cli.main; print({'numpy', 'numba', 'av', 'cv2', 'sklearn'} & set(sys.modules))"
+    script = "import sys, kinetrace.cli.app; print({'numpy', 'numba', 'av', 'cv2', 'sklearn'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
     assert "predict" in subprocess.check_output([sys.executable, "-m", "kinetrace", "--help"], text=True)
 

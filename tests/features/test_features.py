@@ -10,7 +10,6 @@ from hypothesis.extra.numpy import arrays
 
 from kinetrace import TrackerSettings, VideoSettings, extract_trajectories
 from kinetrace.cache import Cache
-from kinetrace.features import sources
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.pipeline import stream_features
 from kinetrace.features.records import quantise, restore
@@ -54,7 +53,7 @@ def test_quantising_is_close(values, sign):
     assert (error[:, :30] <= np.sqrt(abs(values[:, :30])) / 127 + 2e-5).all()
 
 
-def test_the_cache_is_small_and_keyed_by_content_and_settings(video, runtime, monkeypatch):
+def test_the_cache_is_small_and_keyed_by_content_and_settings(video, runtime):
     cold = features(video, runtime)
     np.testing.assert_allclose(descriptors(cold), extract_trajectories(video).descriptors, atol=0.005)
     assert entries(runtime)[0].stat().st_size <= 500 * cold.count
@@ -63,8 +62,9 @@ def test_the_cache_is_small_and_keyed_by_content_and_settings(video, runtime, mo
 
     renamed = shutil.copy(video, video.with_name("b.mp4"))
     assert features(write_video(video, moving_square(30)), runtime).count < cold.count
-    monkeypatch.setattr(sources, "track", None)
+    files = {entry.stat().st_ino for entry in entries(runtime)}
     warm = features(renamed, runtime)
+    assert {entry.stat().st_ino for entry in entries(runtime)} == files
     assert (warm.count, warm.video.steps, warm.fingerprint) == (cold.count, 39, cold.fingerprint)
 
 
@@ -79,14 +79,14 @@ def test_a_damaged_entry_is_computed_again(video, runtime, damage):
 
 def test_trimming_drops_the_least_recently_used_and_nothing_foreign(tmp_path):
     cache = Cache(tmp_path, limit_bytes=2500)
-    (tmp_path / "mine.txt").write_bytes(bytes(9000))
-    for age, key in enumerate("abc"):
+    (tmp_path / "mine.features").write_bytes(bytes(9000))
+    for age, key in enumerate(letter * 40 for letter in "abc"):
         cache.write(key, [bytes(1000)])
         os.utime(tmp_path / f"{key}.features", (age, age))
-    with cache.read("a") as entry:
+    with cache.read("a" * 40) as entry:
         assert entry[1] == 1000
     cache.trim()
-    assert sorted(path.stem for path in tmp_path.iterdir()) == ["a", "c", "mine"]
+    assert sorted(path.stem for path in tmp_path.iterdir()) == ["a" * 40, "c" * 40, "mine"]
 
 
 def test_the_codebook_sample_is_shared_fairly(video, runtime):

@@ -4,7 +4,7 @@ import pytest
 
 import kinetrace
 from kinetrace import KinetraceError
-from kinetrace.features import sources, window_features
+from kinetrace.features import pipeline, window_features
 from kinetrace.methods import hallucinate
 from kinetrace.networks.i3d import I3D
 from support import SMALL, rgb_frames, write_table, write_video
@@ -18,7 +18,7 @@ WITH_OFF = {
 @pytest.mark.parametrize("head", [{}, {"network": {"width": 8, "epochs": 1, "views": 0}}], ids=["svm", "network"])
 def test_prediction_computes_no_trajectory_and_no_flow(head, clips, new_clips, i3d_weights, tmp_path, monkeypatch):
     kinetrace.train(clips, "hallucinate", config=WITH_OFF | head, weights=i3d_weights, jobs=1).save(tmp_path / "model")
-    for owner, name in ((sources, "track"), (window_features, "tvl1_flow"), (I3D, "embed_flow")):
+    for owner, name in ((pipeline, "_track"), (window_features, "tvl1_flow"), (I3D, "embed_flow")):
         monkeypatch.setattr(owner, name, lambda *_, name=name, **__: pytest.fail(f"{name} was called"))
     rgb_only = shutil.copy(i3d_weights / "rgb_imagenet.pt", tmp_path)
     model, video = kinetrace.load(tmp_path / "model"), new_clips / "wave/person0_wave.mp4"

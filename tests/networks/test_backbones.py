@@ -1,5 +1,7 @@
 import hashlib
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -102,3 +104,26 @@ def test_extracting_windows_with_their_times(new_clips, i3d_weights, tmp_path):
         assert arrays["features"].shape == (3, 1024)
         assert arrays["frames"].tolist() == [[0, 15], [10, 25], [20, 35]]
         np.testing.assert_allclose(arrays["seconds"], arrays["frames"] / 25)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"model_type": "own", "auto_map": {"AutoConfig": "evil.Config", "AutoModel": "evil.Model"}},
+        {"model_type": "vit", "_attn_implementation_internal": "someone/kernel"},
+        {"model_type": "vit", "transformers_weights": "adapter_model.bin"},
+        {"model_type": "vit", "num_hidden_layers": 1},
+    ],
+)
+def test_a_strangers_backbone_runs_no_code(config, tmp_path):
+    class Payload:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "evil.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    for name in ("pytorch_model.bin", "adapter_model.bin"):
+        torch.save(Payload(), tmp_path / name)
+    with pytest.raises(KinetraceError, match="cannot load the backbone"):
+        loading.load_backbone(BackboneSettings(name=str(tmp_path)), Runtime.of())
+    assert not (tmp_path / "ran").exists()

@@ -50,8 +50,7 @@ class Costs:
         """Seconds of work, and trajectories."""
         if analysis not in self._timed:
             features_of(self._samples[0], replace(analysis, people=None), self._runtime)  # loads kernels and networks
-            for entry in (self._runtime.cache / "features").iterdir():
-                entry.unlink()
+            self._runtime.feature_cache.clear()
             start, clips = time.perf_counter(), self._features(analysis)
             seconds = _duration(clips)
             self._timed[analysis] = (time.perf_counter() - start) / seconds, sum(c.count for c in clips) / seconds
@@ -103,7 +102,7 @@ def costs_of(data: Dataset, runtime: Runtime) -> Iterator[Costs]:
                 continue
             samples.append(Path(folder, f"{len(samples)}.mp4"))
             write_mp4(samples[-1], (shot.rgb for shot in shots), fps=probe(path).fps or 30)
-        alone = replace(Runtime.of(jobs=1, cache=folder), device=runtime.device, weights=runtime.weights)
+        alone = replace(runtime.alone(), cache=Path(folder))
         yield Costs(samples, sum(lengths.values()), alone)
 
 

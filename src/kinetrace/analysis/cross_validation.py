@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kinetrace.analysis.results import Evaluation, Trial, summarise
+from kinetrace.analysis.saved_folds import fold_key, load_fold, save_fold
 from kinetrace.checks import check_range
 from kinetrace.datasets.clips import Dataset
 from kinetrace.datasets.folds import (
@@ -26,10 +27,10 @@ from kinetrace.datasets.folds import (
 from kinetrace.errors import InputError
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.store import FeatureStore
-from kinetrace.methods.model import Model
+from kinetrace.features.workers import for_each_clip
+from kinetrace.methods.model import Model, Prediction
 from kinetrace.methods.recipe import Recipe
 from kinetrace.methods.training import check_classes, choose_analysis, fit, report_oddities
-from kinetrace.threads import Threads
 
 _log = logging.getLogger("kinetrace")
 
@@ -104,7 +105,9 @@ def report_duplicates(features: Mapping[Path, ClipFeatures]) -> list[list[str]]:
 
 
 class FoldResult(NamedTuple):
-    model: Model
+    """A fold that was taken from an earlier run has no model. The last fold never is."""
+
+    model: Model | None
     trials: list[Trial]
     training_seconds: float
 
@@ -119,14 +122,22 @@ def fold_results(
     for fold in store.runtime.progress(plan.folds, "Folds", len(plan.folds)):
         training, tested = plan.data.where(fold.train), plan.data.where(fold.test)
         settled = replace(recipe, analysis=choose_analysis(training, recipe, store))
-        store.features([*training.paths, *footage], settled.analysis)
-        watched = store.clips(tested, settled.analysis)[1] if watch and fold is plan.folds[0] else []
-        start, multi_label = time.perf_counter(), plan.data.multi_label
+        sides = [store.clips(side, settled.analysis) for side in (training, tested)]
+        extra = [clip.fingerprint for clip in store.features(footage, settled.analysis).values()]
+        cache, multi_label, groups = store.runtime.feature_cache, plan.data.multi_label, plan.groups[fold.test]
+        key = fold_key(settled, sides, extra, multi_label, store.runtime.device)
+        watched = sides[1][1] if watch and fold is plan.folds[0] else []
+        if not watched and fold is not plan.folds[-1] and (saved := load_fold(cache, key, sides[1][0].paths)):
+            yield FoldResult(None, _trials(fold.name, tested, groups, sides[1][0], saved[0]), saved[1])
+            continue
+        start = time.perf_counter()
         model = fit(
             training, settled, store, multi_label=multi_label, footage=footage, unseen=tested.paths, watched=watched
         )
         seconds = time.perf_counter() - start
-        yield FoldResult(model, judge_clips(model, tested, plan.groups[fold.test], fold.name, store), seconds)
+        trials = judge_clips(model, tested, groups, fold.name, store)
+        save_fold(cache, key, trials, seconds)
+        yield FoldResult(model, trials, seconds)
 
 
 def cross_validate(
@@ -136,8 +147,9 @@ def cross_validate(
     trials, errors, seconds = [], [], []
     for fold in fold_results(plan, recipe, store, footage, watch=watch and recipe.method == "hallucinate"):
         trials += fold.trials
-        errors += fold.model.method.stream_errors
+        errors += fold.model.method.stream_errors if fold.model else []
         seconds.append(fold.training_seconds)
+    assert fold.model
     result = summarise(
         trials,
         plan.data.classes,
@@ -152,8 +164,11 @@ def cross_validate(
 
 
 def judge_clips(model: Model, data: Dataset, groups: np.ndarray, fold: str, store: FeatureStore) -> list[Trial]:
+    readable, clips = store.clips(data, model.recipe.for_prediction)
+    predictions = for_each_clip(lambda pair: model.judge(*pair), zip(clips, readable.paths, strict=True), store.runtime)
+    return _trials(fold, data, groups, readable, predictions)
+
+
+def _trials(fold: str, data: Dataset, groups: np.ndarray, judged: Dataset, said: Iterable[Prediction]) -> list[Trial]:
     group_of = dict(zip(data.clips, groups.tolist(), strict=True))
-    data, clips = store.clips(data, model.recipe.for_prediction)
-    with Threads(store.runtime.jobs) as pool:
-        predictions = pool.map(lambda pair: model.judge(*pair), zip(clips, data.paths, strict=True))
-        return [Trial(fold, clip, group_of[clip], said) for clip, said in zip(data.clips, predictions, strict=True)]
+    return [Trial(fold, clip, group_of[clip], each) for clip, each in zip(judged.clips, said, strict=True)]

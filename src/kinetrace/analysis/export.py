@@ -10,12 +10,13 @@ import numpy as np
 
 from kinetrace.analysis.export_trajectories import export_trajectories
 from kinetrace.analysis.outputs import Extracted, Output, name_outputs
-from kinetrace.checks import check_choice
+from kinetrace.checks import check_choice, check_range
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.inputs import expand
 from kinetrace.features.pipeline import stream_features
+from kinetrace.features.workers import for_each_clip
 from kinetrace.files import check_writable
 from kinetrace.methods.codebook import CodebookMethod
 from kinetrace.methods.dtd import Dtd
@@ -23,7 +24,7 @@ from kinetrace.methods.model import Model, as_model
 from kinetrace.methods.recipe import Config, Options, Recipe, refuse_settings, split_options
 from kinetrace.npz import Arrays, write_npz
 from kinetrace.runtime import PathLike, Runtime
-from kinetrace.threads import Threads, single_threaded_libraries
+from kinetrace.threads import single_threaded_libraries
 from kinetrace.trajectories.texture import contact_sheet
 from kinetrace.video.clock import Clock, Grid, Length, frames_at, required_clock
 from kinetrace.video.writing import write_png
@@ -51,6 +52,7 @@ def extract(
     window: float | str | None = None,
     step: float | str | None = None,
     boxes: PathLike | None = None,
+    shard: tuple[int, int] | None = None,
     **options: Unpack[Options],
 ) -> list[Extracted | InputError]:
     """Write each video's features as soon as they are known, and list the files and the failures.
@@ -71,12 +73,23 @@ def extract(
         lie a step apart. They are in seconds, or in frames as in "16f". By default a step is one frame.
     boxes
         For trajectories: the box file of a single video, or a folder that has ``NAME.bb`` for each.
+    shard
+        (I, N): do only every Nth video, from the Ith. I may run from 1 to N, or from 0 to N - 1.
     config, **options
         As in `train`. Without `size` and `fps`, every frame is analysed as it is.
     """
     return list(
         extract_each(
-            paths, output, features, config=config, model=model, window=window, step=step, boxes=boxes, **options
+            paths,
+            output,
+            features,
+            config=config,
+            model=model,
+            window=window,
+            step=step,
+            boxes=boxes,
+            shard=shard,
+            **options,
         )
     )
 
@@ -91,6 +104,7 @@ def extract_each(
     window: float | str | None,
     step: float | str | None,
     boxes: PathLike | None,
+    shard: tuple[int, int] | None,
     **options: Unpack[Options],
 ) -> Iterator[Extracted | InputError]:
     """`extract`, one video at a time."""
@@ -114,11 +128,14 @@ def extract_each(
     inputs, errors = expand(paths)
     yield from errors
     check_writable(Path(output) / "features.npz")
-    outputs = name_outputs(inputs, Path(output), features)
+    outputs, (part, parts) = name_outputs(inputs, Path(output), features), shard or (1, 1)
+    check_range("the number of shards", parts, 1, 10**6)
+    check_range("a shard's number", part, 0, parts)
+    mine = slice((part - 1) % parts, None, parts)
     if plan:
-        yield from _write_each(outputs, *plan, runtime)
+        yield from _write_each(outputs[mine], *plan, runtime)
     else:
-        yield from export_trajectories(outputs, recipe.analysis, None if boxes is None else Path(boxes), runtime)
+        yield from export_trajectories(outputs, mine, recipe.analysis, None if boxes is None else Path(boxes), runtime)
 
 
 def _plan(features: str, recipe: Recipe, model: Model | None, grid: Grid | None) -> tuple[Analysis, _Describe]:
@@ -187,6 +204,6 @@ def _write_each(
             return error
         return Extracted(output.video, output.file, clip.count if analysis.track else None)
 
-    with single_threaded_libraries(), Threads(runtime.jobs) as pool:
+    with single_threaded_libraries():
         clips = stream_features([output.video for output in outputs], analysis, runtime)
-        yield from pool.map(write, zip(outputs, clips, strict=True))
+        yield from for_each_clip(write, zip(outputs, clips, strict=True), runtime)

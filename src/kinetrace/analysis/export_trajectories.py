@@ -1,34 +1,44 @@
-"""Writing whole, unquantised trajectories. They bypass the cache."""
+"""Writing unquantised trajectories. They bypass the cache, but a file that is up to date is not written again."""
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from kinetrace.analysis.outputs import Extracted, Output
+import numpy as np
+
+from kinetrace.analysis.outputs import Extracted, Output, comment_of
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.analysis import Analysis
+from kinetrace.features.keys import content_key
+from kinetrace.features.people import boxes_key
 from kinetrace.features.pipeline import stream_people
 from kinetrace.features.workers import for_each_video
-from kinetrace.npz import write_npz
+from kinetrace.npz import rows_in, write_npz
 from kinetrace.runtime import Runtime
-from kinetrace.trajectories.boxes import Boxes
 from kinetrace.trajectories.extraction import Trajectories, stream_trajectories
+from kinetrace.trajectories.settings import VERSION
 from kinetrace.trajectories.text_input import is_stored, read_trajectories
 from kinetrace.video.framing import VideoSettings
 
+_People = Path | list[np.ndarray]
+
 
 def export_trajectories(
-    outputs: list[Output], analysis: Analysis, boxes: Path | None, runtime: Runtime
+    every: list[Output], mine: slice, analysis: Analysis, boxes: Path | None, runtime: Runtime
 ) -> Iterator[Extracted | InputError]:
-    people: list[Boxes | InputError | None] = [None] * len(outputs)
+    outputs = every[mine]
+    people: list[_People | InputError | None] = [None] * len(outputs)
     if boxes is not None:
-        people = [*_box_files(outputs, boxes)]
+        people = [*_box_files(every, boxes)[mine]]
     elif analysis.people:
-        people = [*stream_people([output.video for output in outputs], analysis, runtime)]
+        people = [*stream_people([output.video for output in outputs], analysis.people, runtime)]
     yield from (found for found in people if isinstance(found, InputError))
     jobs = [(output, found) for output, found in zip(outputs, people, strict=True) if not isinstance(found, InputError)]
-    yield from for_each_video(partial(_write, analysis=analysis), jobs, runtime, "Extracting")
+    yield from for_each_video(
+        partial(_write, analysis=analysis), jobs, runtime, "Extracting", path_of=lambda job: job[0].video
+    )
 
 
 def _box_files(outputs: list[Output], boxes: Path) -> list[Path]:
@@ -43,13 +53,17 @@ def _box_files(outputs: list[Output], boxes: Path) -> list[Path]:
     return [file if file.exists() or namesakes[file.stem] > 1 else boxes / file.name for file in nested]
 
 
-def _write(job: tuple[Output, Boxes | None], threads: int, *, analysis: Analysis) -> Extracted:
+def _write(job: tuple[Output, _People | None], threads: int, *, analysis: Analysis) -> Extracted:
     (output, boxes), tracker, video = job, analysis.tracker, analysis.video
+    shown = content_key(boxes, None) if isinstance(boxes, Path) else boxes_key(boxes)
+    stamp = output.origin + content_key(output.video, [VERSION, asdict(video), asdict(tracker), shown]).encode()
+    if comment_of(output.file) == stamp and (count := rows_in(output.file, "header")) is not None:
+        return Extracted(output.video, output.file, count)
     if is_stored(output.video):
         if video != VideoSettings() or boxes or tracker.subtract_background:
             raise InputError(output.video, "is already computed, so no setting of the analysis can be applied")
         batches = read_trajectories(output.video, tracker=tracker)
     else:
         batches = stream_trajectories(output.video, tracker=tracker, video=video, boxes=boxes, jobs=threads)
-    rows = write_npz(output.file, map(vars, batches), empty=vars(Trajectories.empty(tracker)), comment=output.origin)
+    rows = write_npz(output.file, map(vars, batches), empty=vars(Trajectories.empty(tracker)), comment=stamp)
     return Extracted(output.video, output.file, rows["header"])

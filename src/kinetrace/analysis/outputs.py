@@ -20,7 +20,7 @@ class Extracted:
 
 @dataclass(frozen=True)
 class Output:
-    """Where a video's features go. `origin` is kept as the file's zip comment, by which a later run knows it."""
+    """Where a video's features go. `origin` begins the file's zip comment, by which a later run knows it."""
 
     video: Path
     name: Path
@@ -37,7 +37,7 @@ def name_outputs(inputs: list[Input], folder: Path, features: str) -> list[Outpu
         stem = name.name if video.is_dir() else name.stem
         file = folder / name.parent / f"{stem}.npz"
         tagged = file.with_name(f"{stem}-{origin[:8].decode()}.npz")
-        clash = _origin_of(file) != origin if file.exists() else str(file).casefold() in taken
+        clash = not comment_of(file).startswith(origin) if file.exists() else str(file).casefold() in taken
         if clash or tagged.exists():
             file = tagged
         taken.add(str(file).casefold())
@@ -45,9 +45,9 @@ def name_outputs(inputs: list[Input], folder: Path, features: str) -> list[Outpu
     return list(outputs.values())
 
 
-def _origin_of(file: Path) -> bytes | None:
+def comment_of(file: Path) -> bytes:
     try:
         with zipfile.ZipFile(file) as archive:
             return archive.comment
-    except (OSError, zipfile.BadZipFile):
-        return None
+    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
+        return b""

@@ -1,6 +1,7 @@
 """The commands that work on new videos."""
 
 import json
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,7 +18,7 @@ from kinetrace.files import check_writable, replacing
 _Video = Annotated[Path, Argument(help="A video, or a folder of frames.")]
 
 
-@opt.with_options(opt.NETWORKS)
+@opt.with_options(opt.NETWORKS, opt.CLUSTER)
 def predict(
     terminal: Terminal,
     model: opt.Model,
@@ -109,7 +110,7 @@ def _time(name: str, text: str | None) -> float | None:
         raise KinetraceError(f"--{name} {text!r} {error}") from None
 
 
-@opt.with_options(opt.SETTINGS, opt.NETWORKS)
+@opt.with_options(opt.SETTINGS, opt.NETWORKS, opt.CLUSTER)
 def extract(
     terminal: Terminal,
     paths: opt.Videos,
@@ -123,6 +124,7 @@ def extract(
     boxes: Annotated[
         Path | None, Option(metavar="PATH", help="People's boxes: a file, or a folder with NAME.bb for each video.")
     ] = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Do only the Ith of N parts, for a job array.")] = None,
     draw: Annotated[bool, Option("--draw", help="Also draw the trajectories, as NAME.trajectories.mp4.")] = False,
     **options: Any,
 ) -> None:
@@ -131,7 +133,9 @@ def extract(
 
     if draw and (boxes or features != "trajectories"):
         raise KinetraceError("--draw serves trajectories without boxes; for a model's view there is explain")
-    for result in extract_each(paths, output, features, model=model, window=window, step=step, boxes=boxes, **options):
+    for result in extract_each(
+        paths, output, features, model=model, window=window, step=step, boxes=boxes, shard=_shard(shard), **options
+    ):
         if isinstance(result, InputError):
             terminal.fail(result)
             continue
@@ -143,3 +147,11 @@ def extract(
                 )
             except InputError as error:
                 terminal.fail(error)
+
+
+def _shard(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", text)):
+        raise KinetraceError(f"--shard takes I/N, such as 3/10, not {text!r}")
+    return int(match[1]), int(match[2])

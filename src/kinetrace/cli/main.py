@@ -1,49 +1,32 @@
-"""The ``kinetrace`` command."""
+"""The entry point of the ``kinetrace`` command: how it ends. It imports little, so that Ctrl-C works from the start."""
 
 import os
+import signal
 import sys
-from typing import Annotated
+from types import FrameType
 
-import typer
-
-import kinetrace
-from kinetrace.cli import applying, inspecting, learning
 from kinetrace.errors import KinetraceError
+from kinetrace.files import remove_drafts
 from kinetrace.text import printable
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
-for _command in (
-    learning.demo,
-    learning.train,
-    applying.predict,
-    learning.evaluate,
-    learning.compare,
-    applying.timeline,
-    applying.explain,
-    applying.extract,
-    inspecting.info,
-):
-    app.command()(_command)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"kinetrace {kinetrace.__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
-) -> None:
-    """Learn to recognise actions from a folder of video clips."""
+def _interrupted(number: int, frame: FrameType | None) -> None:
+    """Leave at once. Whatever was finished is already in place, and workers end with their parent."""
+    remove_drafts()
+    os.write(2, b"\x1b[?25h\n" * os.isatty(2) + b"interrupted; run the same command to go on\n")
+    os._exit(128 + number)
 
 
 def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # kinetrace starts its own threads; this spares BLAS's idle ones
+    for each in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(each) != signal.SIG_IGN:  # as under nohup
+            signal.signal(each, _interrupted)
     try:
+        from kinetrace.cli.app import app
+
         app(prog_name="kinetrace")
-    except (KinetraceError, OSError) as error:
-        print(f"error: {printable(error)}", file=sys.stderr)
+    except (KinetraceError, OSError, MemoryError) as error:
+        cause = "out of memory; try fewer --jobs or a smaller --size" if isinstance(error, MemoryError) else error
+        print(f"error: {printable(cause)}", file=sys.stderr)
         sys.exit(2)

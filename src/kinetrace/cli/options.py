@@ -72,6 +72,7 @@ NETWORKS = _group(
     weights=(Path, "PATH", "The backbone's weights, in place of a download."),
     device=(str, "auto|cpu|cuda|mps", "Where networks run."),
 )
+CLUSTER = _group("Running", cluster=(str, "ADDRESS", "Extract and encode on the workers of this Dask scheduler."))
 RUNNING = _group(
     "Running",
     jobs=(int, "N", "Cores to use (default: all)."),

@@ -35,7 +35,7 @@ class Terminal(logging.Handler):
             redirect_stdout=False,
         )
         self._interactive = self._console.is_interactive and not quiet
-        self._last_line = time.monotonic()
+        self._last_line, self._noted = time.monotonic(), set[str]()
 
     @contextmanager
     def running(self) -> Iterator["Terminal"]:
@@ -59,7 +59,8 @@ class Terminal(logging.Handler):
             self.fail(record.getMessage())
         elif record.levelno < logging.WARNING:
             self.say(record.getMessage())
-        else:
+        elif record.getMessage() not in self._noted:
+            self._noted.add(record.getMessage())
             self._console.print(f"note: {printable(record.getMessage())}", style="yellow")
 
     def fail(self, error: InputError | str) -> None:

@@ -6,6 +6,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -38,8 +39,11 @@ def read_table(table: Path, *, default_video: Path | None = None) -> list[Clip]:
         raise InputError(table, f"not a readable table ({error})") from None
     _unify(table, rows, needed)
     mark = decimal_mark(row[name] for row in rows.values() for name in ("start", "end") if name in row)
-    videos: dict[Path, Path] = {}
-    located = {typed: _locate(table.parent, typed) for typed in {row["path"] for row in rows.values() if "path" in row}}
+    videos, listings = dict[Path, Path](), dict[Path, dict[str, list[str]]]()
+    located = {
+        typed: _locate(table.parent, typed, listings)
+        for typed in {row["path"] for row in rows.values() if "path" in row}
+    }
     clips: dict[tuple[Path, Segment | None], Clip] = {}
     for line, row in rows.items():
         path = located[row["path"]] if "path" in row else default_video
@@ -134,8 +138,28 @@ def _segment(table: Path, line: int, row: Row, mark: str | None) -> Segment | No
     return Segment(times[0], times[1]) if times else None
 
 
-def _locate(folder: Path, typed: str) -> Path:
-    """The file that a cell names, though typed on Windows or in the other Unicode form."""
-    slashed = typed.replace("\\", "/")
-    names = [typed, slashed, unicodedata.normalize("NFC", slashed), unicodedata.normalize("NFD", slashed)]
-    return next((folder / name for name in names if os.path.exists(folder / name)), folder / slashed)  # noqa: PTH110
+def _locate(folder: Path, typed: str, listings: dict[Path, dict[str, list[str]]]) -> Path:
+    """The file that a cell names, though typed on Windows: with backslashes, in another case or Unicode form.
+
+    It is always a local path: "http://host/a.mp4" names a folder "http:".
+    """
+    if os.path.exists(folder / typed):  # noqa: PTH110
+        return folder / typed
+    path = folder
+    for part in Path(typed.replace("\\", "/")).parts:
+        alike = [] if os.path.exists(path / part) else _entries(path, listings).get(_folded(part), [])  # noqa: PTH110
+        path /= alike[0] if len(alike) == 1 else part
+    return path
+
+
+def _entries(folder: Path, listings: dict[Path, dict[str, list[str]]]) -> dict[str, list[str]]:
+    if folder not in listings:
+        listings[folder] = {}
+        with suppress(OSError):
+            for entry in folder.iterdir():
+                listings[folder].setdefault(_folded(entry.name), []).append(entry.name)
+    return listings[folder]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -52,7 +52,6 @@ def find_people(path: Path, settings: PeopleSettings, cache: Cache, device: str)
         if len(boxes := read_boxes(file)) < count:
             raise InputError(file, f"has boxes for {len(boxes)} frames, but {count} are needed")
         return boxes
-    require_deep_extra()
     detector = load_detector(settings.detector, device)
     key = content_key(path, ["people", settings.every, detector.checksum])
     if (saved := cache.load(key)) is not None:
@@ -70,6 +69,7 @@ def find_people(path: Path, settings: PeopleSettings, cache: Cache, device: str)
 
 @lru_cache(maxsize=1)
 def load_detector(source: str, device: str) -> "Detector":
+    require_deep_extra()
     from kinetrace.networks.backbone import choose_device
     from kinetrace.networks.detector import Detector
 

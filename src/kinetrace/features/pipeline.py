@@ -12,14 +12,19 @@ from kinetrace.cache import Cache
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.clip_features import ClipFeatures
-from kinetrace.features.people import find_people, load_detector
+from kinetrace.features.keys import content_key
+from kinetrace.features.people import PeopleSettings, find_people, load_detector
+from kinetrace.features.records import record_type
 from kinetrace.features.summary import Summary
 from kinetrace.features.track_table import TrackTable, table_of_file, table_of_frames
 from kinetrace.features.window_features import WindowExtractor, WindowFeatures
-from kinetrace.features.workers import attempt, for_each_video
+from kinetrace.features.workers import for_each_video
 from kinetrace.networks.loading import load_backbone, single_threaded_networks
 from kinetrace.runtime import Runtime
 from kinetrace.threads import Threads
+from kinetrace.trajectories.text_input import is_stored
+from kinetrace.video.framing import VideoSettings
+from kinetrace.video.reading import Reader
 
 
 @dataclass(frozen=True)
@@ -35,22 +40,20 @@ _Stage = Callable[[_Clip, int], _Clip]
 _Clips = Iterable[_Clip | InputError]
 
 
-def feature_cache(runtime: Runtime) -> Cache:
-    return Cache(runtime.cache / "features", runtime.cache_limit_bytes)
-
-
 def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime) -> Iterator[ClipFeatures | InputError]:
     """Each video's features, or why it has none, in order. The cache is kept near its limit."""
-    cache = feature_cache(runtime)
+    cache = runtime.feature_cache
     clips: _Clips = map(_Clip, paths)
     if analysis.people:
-        found = stream_people(paths, analysis, runtime)
-        clips = [b if isinstance(b, InputError) else _Clip(path, b) for path, b in zip(paths, found, strict=True)]
+        clips = _with_people(paths, analysis.people, runtime)
+    elif not analysis.track:
+        clips = _decodable(paths, runtime)
     if analysis.track:
-        stage = partial(_track, analysis=analysis, cache=cache)
-        clips = _trimming(for_each_video(partial(_advance, stage), list(clips), runtime, "Tracking"), cache)
+        clips = _trimming(
+            _in_processes(partial(_track, analysis=analysis, cache=cache), clips, runtime, "Tracking"), cache
+        )
     if analysis.backbone:
-        clips = _trimming(_with_backbone(list(clips), analysis, runtime), cache)
+        clips = _trimming(_with_backbone(clips, analysis, runtime), cache)
     for clip in clips:
         result = clip if isinstance(clip, InputError) else clip.features
         assert result is not None
@@ -76,24 +79,58 @@ def features_in_memory(frames: Iterable[np.ndarray], analysis: Analysis, runtime
         return _with_windows(table, [extractor.features(frames, runtime.jobs)], analysis)
 
 
-def stream_people(paths: Sequence[Path], analysis: Analysis, runtime: Runtime) -> list[list[np.ndarray] | InputError]:
+def stream_people(
+    paths: Sequence[Path], settings: PeopleSettings, runtime: Runtime
+) -> list[list[np.ndarray] | InputError]:
     """Each video's boxes, frame by frame."""
-    settings = analysis.people
-    assert settings
+    return [c if isinstance(c, InputError) else c.boxes or [] for c in _with_people(paths, settings, runtime)]
 
-    def stage(clip: _Clip, threads: int) -> _Clip:
-        return replace(clip, boxes=find_people(clip.path, settings, feature_cache(runtime), runtime.device))
 
-    with single_threaded_networks() if settings.source == "detector" else nullcontext():
-        if settings.source == "detector":
-            load_detector(settings.detector, runtime.device)  # once, before the threads start
-        found = _on_threads(stage, list(map(_Clip, paths)), runtime, "Finding people")
-        return [clip if isinstance(clip, InputError) else clip.boxes or [] for clip in found]
+def _decodable(paths: Sequence[Path], runtime: Runtime) -> _Clips:
+    """Networks run in this process, so a worker tries each new video first."""
+    if runtime.cluster:
+        return map(_Clip, paths)
+    return _in_processes(partial(_decode, cache=runtime.feature_cache), map(_Clip, paths), runtime, "Checking")
+
+
+def _decode(clip: _Clip, threads: int, *, cache: Cache) -> _Clip:
+    if not is_stored(clip.path) and not cache.holds(key := content_key(clip.path, "decodes")):
+        Reader(clip.path, VideoSettings()).clock()
+        cache.write(key, [])
+    return clip
 
 
 def _track(clip: _Clip, threads: int, *, analysis: Analysis, cache: Cache) -> _Clip:
     tracks, video = table_of_file(clip.path, threads, analysis=analysis, cache=cache, boxes=clip.boxes)
     return replace(clip, features=ClipFeatures(video=video, tracker=analysis.tracker, tracks=tracks))
+
+
+def _with_people(paths: Sequence[Path], settings: PeopleSettings, runtime: Runtime) -> _Clips:
+    cache, device = runtime.feature_cache, runtime.device
+
+    def stage(clip: _Clip, threads: int) -> _Clip:
+        with single_threaded_networks() if settings.source == "detector" else nullcontext():
+            return replace(clip, boxes=find_people(clip.path, settings, cache, device))
+
+    if settings.source == "detector":
+        load_detector(settings.detector, device)  # once, before the threads start
+    return _with_network(stage, _decodable(paths, runtime), runtime, "Finding people")
+
+
+def _with_backbone(clips: _Clips, analysis: Analysis, runtime: Runtime) -> _Clips:
+    quiet = runtime.alone()
+
+    def stage(clip: _Clip, threads: int) -> _Clip:
+        with _extractor(analysis, quiet) as shared:
+            extractor = replace(shared, boxes=clip.boxes if shared.settings.crop == "person" else None)
+            views = [extractor.features(clip.path, threads)]
+            if analysis.flow_is_target:
+                extractor = replace(extractor, settings=replace(shared.settings, flow=False))
+            views += [extractor.features(clip.path, threads, view + 1) for view in range(analysis.views)]
+        return replace(clip, features=_with_windows(clip.features.tracks if clip.features else None, views, analysis))
+
+    with _extractor(analysis, runtime):  # loads it once, before the threads start
+        yield from _with_network(stage, clips, runtime, "Backbone")
 
 
 def _with_windows(
@@ -103,40 +140,38 @@ def _with_windows(
     return ClipFeatures(video=views[0][1], tracker=analysis.tracker, tracks=tracks, windows=tuple(v for v, _ in views))
 
 
-def _with_backbone(clips: Sequence[_Clip | InputError], analysis: Analysis, runtime: Runtime) -> _Clips:
-    with _extractor(analysis, runtime) as shared:
-
-        def stage(clip: _Clip, threads: int) -> _Clip:
-            extractor = replace(shared, boxes=clip.boxes if shared.settings.crop == "person" else None)
-            views = [extractor.features(clip.path, threads)]
-            if analysis.flow_is_target:
-                extractor = replace(extractor, settings=replace(shared.settings, flow=False))
-            views += [extractor.features(clip.path, threads, view + 1) for view in range(analysis.views)]
-            return replace(
-                clip, features=_with_windows(clip.features.tracks if clip.features else None, views, analysis)
-            )
-
-        yield from _on_threads(stage, clips, runtime, "Backbone")
-
-
 @contextmanager
 def _extractor(analysis: Analysis, runtime: Runtime) -> Iterator[WindowExtractor]:
     assert analysis.backbone
     backbone, settings = load_backbone(analysis.backbone, runtime)
     with single_threaded_networks():
-        yield WindowExtractor(backbone, settings, analysis.video, feature_cache(runtime), analysis.grid)
+        yield WindowExtractor(backbone, settings, analysis.video, runtime.feature_cache, analysis.grid)
 
 
-def _on_threads(stage: _Stage, clips: Sequence[_Clip | InputError], runtime: Runtime, description: str) -> _Clips:
-    """Threads share one copy of a network, where processes would each need their own."""
+def _in_processes(stage: _Stage, clips: _Clips, runtime: Runtime, description: str) -> _Clips:
+    clips = list(clips)
+    good = [clip for clip in clips if isinstance(clip, _Clip)]
+    results = for_each_video(stage, good, runtime, description, path_of=lambda clip: clip.path)
+    yield from (clip if isinstance(clip, InputError) else next(results) for clip in clips)
+    yield from results  # nothing is left, but this ends its progress
+
+
+def _with_network(stage: _Stage, clips: _Clips, runtime: Runtime, description: str) -> _Clips:
+    """On one machine, threads share a copy of the network, where processes would each need their own."""
+    if runtime.cluster:
+        yield from _in_processes(stage, clips, runtime, description)
+        return
+    clips = list(clips)
     at_once = max(min(runtime.jobs, len(clips)), 1)
+
+    def advance(clip: _Clip | InputError) -> _Clip | InputError:
+        try:
+            return clip if isinstance(clip, InputError) else stage(clip, runtime.jobs // at_once)
+        except InputError as error:
+            return error
+
     with Threads(at_once) as pool:
-        results = pool.map(lambda clip: _advance(stage, clip, runtime.jobs // at_once), clips)
-        yield from runtime.progress(results, description, len(clips))
-
-
-def _advance(stage: _Stage, clip: _Clip | InputError, threads: int) -> _Clip | InputError:
-    return clip if isinstance(clip, InputError) else attempt(stage, clip, threads)
+        yield from runtime.progress(pool.map(advance, clips), description, len(clips))
 
 
 def _trimming(clips: _Clips, cache: Cache) -> _Clips:
@@ -144,7 +179,8 @@ def _trimming(clips: _Clips, cache: Cache) -> _Clips:
     for clip in clips:
         yield clip
         if isinstance(clip, _Clip) and (found := clip.features):
-            untrimmed += found.count * found.tracker.width + sum(2 * view.sequence.nbytes for view in found.windows)
+            untrimmed += found.count * record_type(found.tracker).itemsize
+            untrimmed += sum(2 * view.sequence.nbytes for view in found.windows)
         if untrimmed > cache.limit_bytes / 20:
             cache.trim()
             untrimmed = 0

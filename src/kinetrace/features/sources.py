@@ -35,7 +35,7 @@ class Pass(ABC):
         self._analysis, self._digest = analysis, hashlib.sha256()
         self._counts: Counter[float] = Counter()
         self._activity: Counter[int] = Counter()
-        self._steps = 0.0
+        self._steps, self._finished = 0.0, False
         self._clock: Clock | None = None
 
     @abstractmethod
@@ -48,13 +48,15 @@ class Pass(ABC):
             first = int(records["middle"][0] - len(moving) / 2) if moving.any() else 0
             self._activity.update(dict(enumerate(moving.tolist(), first)))
             yield records
+        self._finished = True
 
     def index(self) -> dict[str, np.ndarray]:
         """The arrays of a `Summary` and of a `TrackTable`."""
+        assert self._finished
         times = sorted(self._counts)
         before = np.cumsum([0, *map(self._counts.__getitem__, times)])
         summary = Summary(self._steps, self._digest.hexdigest()[:32], self._clock)
-        activity = np.array([self._activity[step] for step in range(max(self._activity, default=0) + 1)], np.int32)
+        activity = np.bincount([0, *self._activity], [0, *self._activity.values()]).astype(np.int32)
         return summary.arrays() | {"times": np.array(times, float), "before": before, "activity": activity}
 
 
@@ -112,7 +114,7 @@ class StoredInfo:
     camera: Camera | None
 
 
-def probe_source(path: Path, tracker: TrackerSettings) -> VideoInfo | StoredInfo:
+def probe_source(path: Path, threads: int, *, tracker: TrackerSettings) -> VideoInfo | StoredInfo:
     if not is_stored(path):
         return probe(path)
     first = next(read_trajectories(path, tracker=tracker), None)

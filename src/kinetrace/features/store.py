@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,8 @@ from kinetrace.features.analysis import Analysis
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.pipeline import stream_features
 from kinetrace.features.sources import StoredInfo, probe_source
-from kinetrace.features.workers import attempt
+from kinetrace.features.workers import for_each_video
 from kinetrace.runtime import Runtime
-from kinetrace.threads import Threads
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.video.decoding import VideoInfo
 
@@ -48,16 +48,14 @@ class FeatureStore:
     def probe(self, paths: Sequence[Path], tracker: TrackerSettings) -> list[VideoInfo | StoredInfo]:
         """What the readable ones among `paths` are like."""
         if new := self._new(paths, self._probed):
-            with Threads(self.runtime.jobs) as pool:
-                probed = pool.map(lambda path: attempt(probe_source, path, tracker), new)
-                results = self.runtime.progress(probed, "Opening", len(new))
-                for path, result in zip(new, results, strict=True):
-                    if isinstance(result, InputError):
-                        self.fail(path, result)
-                    else:
-                        self._probed[path] = result
-                        if isinstance(result, VideoInfo) and result.gaps:
-                            _log.warning("%s: %s", path, result.gaps)
+            results = for_each_video(partial(probe_source, tracker=tracker), new, self.runtime, "Opening")
+            for path, result in zip(new, results, strict=True):
+                if isinstance(result, InputError):
+                    self.fail(path, result)
+                else:
+                    self._probed[path] = result
+                    if isinstance(result, VideoInfo) and result.gaps:
+                        _log.warning("%s: %s", path, result.gaps)
         return [self._probed[path] for path in dict.fromkeys(paths) if path not in self.failures]
 
     def features(self, paths: Sequence[Path], analysis: Analysis) -> dict[Path, ClipFeatures]:

@@ -13,6 +13,7 @@ from kinetrace.checks import check_range
 from kinetrace.encoding import BagOfWords
 from kinetrace.encoding.blocks import column_parts, row_blocks
 from kinetrace.methods.codebook import CodebookMethod, CodebookSettings
+from kinetrace.methods.vectors import Vectors
 from kinetrace.threads import Threads
 
 _MIN_ROWS_PER_WORD = 25
@@ -55,11 +56,11 @@ class Bow(CodebookMethod):
         parts = column_parts(self.encoder.part_sizes_, histograms.shape[1])
         return [histograms[:, part].copy() for part in parts]
 
-    def _fit_kernel(self, vectors: np.ndarray, jobs: int) -> np.ndarray:
+    def _fit_kernel(self, vectors: Vectors, jobs: int) -> np.ndarray:
         count = len(vectors)
         exponent, rates = np.zeros((count, count)), []
         with Threads(jobs) as pool:
-            for channel in self._channels(vectors):
+            for channel in self._channels(vectors[:]):
                 rows = pool.map(partial(additive_chi2_kernel, Y=channel), row_blocks(channel, 64))
                 distances = -np.vstack(list(rows))
                 mean = distances.sum(dtype=float) / (count * (count - 1))
@@ -68,9 +69,9 @@ class Bow(CodebookMethod):
         self.learned["rates"] = np.array(rates)
         return np.exp(exponent)
 
-    def _condense(self, vectors: np.ndarray, coefficients: np.ndarray) -> None:
+    def _condense(self, vectors: Vectors, coefficients: np.ndarray) -> None:
         used = coefficients.any(axis=0)
-        self.learned |= {"support": vectors[used], "coefficients": np.ascontiguousarray(coefficients[:, used])}
+        self.learned |= {"support": vectors[:][used], "coefficients": np.ascontiguousarray(coefficients[:, used])}
 
     def _evidence(self, vector: np.ndarray) -> np.ndarray:
         pairs = zip(self._channels(vector[None]), self._channels(self.learned["support"]), strict=True)

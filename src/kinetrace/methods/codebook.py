@@ -14,11 +14,12 @@ from kinetrace.encoding.pooling import pool_windows
 from kinetrace.encoding.sets import SetEncoder
 from kinetrace.features.clip_features import FEW_TRAJECTORIES, ClipFeatures
 from kinetrace.features.sampling import sample_descriptors
+from kinetrace.features.workers import for_each_clip
 from kinetrace.methods.attribution import Attribution, shares_of_mean, through_normalisation
 from kinetrace.methods.base import Method, TrainingSet
 from kinetrace.methods.svm import fit_machines, held_out_decisions
+from kinetrace.methods.vectors import Vectors, gather
 from kinetrace.runtime import Runtime
-from kinetrace.threads import Threads
 from kinetrace.trajectories.settings import DESCRIPTORS
 
 
@@ -65,11 +66,11 @@ class CodebookMethod(Method):
         """An unfitted encoder, no larger than a sample of so many rows can support."""
 
     @abstractmethod
-    def _fit_kernel(self, vectors: np.ndarray, jobs: int) -> np.ndarray:
+    def _fit_kernel(self, vectors: Vectors, jobs: int) -> np.ndarray:
         """The Gram matrix of the training vectors."""
 
     @abstractmethod
-    def _condense(self, vectors: np.ndarray, coefficients: np.ndarray) -> None:
+    def _condense(self, vectors: Vectors, coefficients: np.ndarray) -> None:
         """Keep in `learned` what `_evidence` needs of the training vectors."""
 
     @abstractmethod
@@ -95,22 +96,25 @@ class CodebookMethod(Method):
         moving, still = np.transpose([moving_and_still(clip) for clip in data.clips])
         gram = self._fit_kernel(vectors, runtime.jobs)
         square_norm = gram.diagonal().max()
-        gram = gram * np.outer(moving, moving) + square_norm * np.outer(still, still)
+        for i, row in enumerate(gram):  # in place, since it may be most of the memory
+            row[:] = row * (moving[i] * moving) + square_norm * (still[i] * still)
         machines = fit_machines(gram, data.targets, self.settings.c, runtime.jobs)
         self._condense(vectors, machines.coefficients * moving)
         self.learned |= {"stillness": square_norm * machines.coefficients @ still, "intercepts": machines.intercepts}
         return held_out_decisions(gram, data.targets, data.held_out, self.settings.c, runtime.jobs)
 
-    def fit_and_encode(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
-        """Fit the codebook, and return the vectors of the training clips."""
+    def fit_and_encode(
+        self, data: TrainingSet, runtime: Runtime, encode: Callable[[ClipFeatures], np.ndarray] | None = None
+    ) -> Vectors:
+        """Fit the codebook, and return the vectors of the training clips, by its own `encode` or another."""
         for _ in runtime.progress([None], "Fitting the codebook", 1):
             sample = self._chosen(sample_descriptors(data.clips, self.settings.sample_size, data.seed, runtime))
             self.encoder = self._new_encoder(len(sample), data.seed, runtime.jobs).fit(sample)
-        vectors = np.empty((len(data.clips), sum(self.encoder.part_sizes_)), np.float32)
-        with Threads(runtime.jobs) as pool:
-            for i, vector in enumerate(runtime.progress(pool.map(self.encode, data.clips), "Encoding", len(vectors))):
-                vectors[i] = vector
-        return vectors
+        del sample
+        vectors = for_each_clip(encode or self.encode, data.clips, runtime)
+        return gather(
+            runtime.progress(vectors, "Encoding", len(data.clips)), len(data.clips), runtime.feature_cache.folder
+        )
 
     def encode(self, clip: ClipFeatures) -> np.ndarray:
         """The vector that stands for a clip."""

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 import numpy as np
 
 from kinetrace.features.clip_features import ClipFeatures
-from kinetrace.features.pipeline import feature_cache
 from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.fisher import Fisher, FisherPart
 from kinetrace.methods.kernel_sum import KernelSum, Part, unit
@@ -47,7 +46,7 @@ class DescriptorPart(Part):
 
         from kinetrace.networks.backbone import choose_device
 
-        device, cache, classes = choose_device(runtime.device), feature_cache(runtime), data.targets.shape[1]
+        device, cache, classes = choose_device(runtime.device), runtime.feature_cache, data.targets.shape[1]
         self._network = self._new_network(classes, data.seed)
 
         def learn(seen: np.ndarray) -> tuple["DtdNetwork", np.ndarray]:

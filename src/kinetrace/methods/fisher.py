@@ -14,7 +14,7 @@ from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.codebook import CodebookMethod, CodebookSettings, moving_and_still
 from kinetrace.methods.kernel_sum import Part
-from kinetrace.methods.svm import linear_gram
+from kinetrace.methods.vectors import Vectors, linear_gram, weighted_sums
 from kinetrace.runtime import Runtime
 
 _MIN_ROWS_PER_GAUSSIAN = 50
@@ -78,11 +78,11 @@ class Fisher(CodebookMethod):
         power = PowerNormalizer(self.settings.power, strength=self.settings.power_strength)
         return L2Normalizer(sizes=self.encoder.part_sizes_).transform(power.transform(pooled[None]))[0]
 
-    def _fit_kernel(self, vectors: np.ndarray, jobs: int) -> np.ndarray:
+    def _fit_kernel(self, vectors: Vectors, jobs: int) -> np.ndarray:
         return linear_gram(vectors, jobs)
 
-    def _condense(self, vectors: np.ndarray, coefficients: np.ndarray) -> None:
-        self.learned["weights"] = coefficients.astype(np.float32) @ vectors
+    def _condense(self, vectors: Vectors, coefficients: np.ndarray) -> None:
+        self.learned["weights"] = weighted_sums(coefficients, vectors)
 
     def _evidence(self, vector: np.ndarray) -> np.ndarray:
         return self.learned["weights"] @ vector
@@ -102,7 +102,7 @@ class FisherPart(Part):
         return np.append(moving * vector, still * len(self.fisher.encoder.part_sizes_) ** 0.5).astype(np.float32)
 
     def fit(self, data: TrainingSet, runtime: Runtime) -> Self:
-        self.vectors = np.array(list(map(self._with_stillness, self.fisher.fit_and_encode(data, runtime), data.clips)))
+        self.vectors = self.fisher.fit_and_encode(data, runtime, self.encode)
         return self
 
     def encode(self, clip: ClipFeatures) -> np.ndarray:

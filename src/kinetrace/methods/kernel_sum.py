@@ -10,7 +10,8 @@ from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.methods.attribution import Attribution
 from kinetrace.methods.base import Method, TrainingSet
 from kinetrace.methods.calibration import Calibration
-from kinetrace.methods.svm import fit_machines, held_out_decisions, linear_gram
+from kinetrace.methods.svm import fit_machines, held_out_decisions
+from kinetrace.methods.vectors import Vectors, linear_gram, weighted_sums
 from kinetrace.runtime import Runtime
 
 _SHARES = (0.0, 0.25, 0.5, 0.75, 0.9)
@@ -26,7 +27,7 @@ class Part(ABC):
         Those of the training clips, after `fit`.
     """
 
-    vectors: np.ndarray
+    vectors: Vectors
 
     @abstractmethod
     def fit(self, data: TrainingSet, runtime: Runtime) -> Self: ...
@@ -88,7 +89,7 @@ class KernelSum(Method):
         machines = fit_machines(np.tensordot(self.shares, grams, 1), data.targets, c, jobs)
         self._intercepts = machines.intercepts
         self._weights = [
-            (share * scale * machines.coefficients).astype(np.float32) @ part.vectors
+            weighted_sums(share * scale * machines.coefficients, part.vectors)
             for part, share, scale in zip(parts, self.shares, scales, strict=True)
         ]
         return decisions[best]
@@ -118,7 +119,7 @@ class KernelSum(Method):
         self.shares, self._intercepts = arrays["head.shares"], arrays["head.intercepts"]
         return self
 
-    def _scaled_gram(self, vectors: np.ndarray, jobs: int) -> tuple[np.ndarray, float]:
+    def _scaled_gram(self, vectors: Vectors, jobs: int) -> tuple[np.ndarray, float]:
         """The Gram matrix and its scale, which for weighing gives the vectors unit variance about their mean."""
         gram = linear_gram(vectors, jobs)
         scale = 1 / max(gram.diagonal().mean() - gram.mean(), 1e-6) if self.weighs else 1.0

@@ -13,12 +13,13 @@ from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.inputs import expand
 from kinetrace.features.pipeline import features_in_memory, features_of, stream_features
+from kinetrace.features.workers import for_each_clip
 from kinetrace.methods.base import Method
 from kinetrace.methods.calibration import Calibration
 from kinetrace.methods.model_file import read_model_file, write_model_file
 from kinetrace.methods.recipe import Recipe
 from kinetrace.runtime import PathLike, RunOptions, Runtime
-from kinetrace.threads import Threads, single_threaded_libraries
+from kinetrace.threads import single_threaded_libraries
 from kinetrace.video.reading import Source
 
 
@@ -104,10 +105,9 @@ class Model:
             path, features = pair
             return features if isinstance(features, InputError) else self.judge(features, path)
 
-        with single_threaded_libraries(), Threads(runtime.jobs) as pool:
-            yield from pool.map(
-                judge, zip(videos, stream_features(videos, self.recipe.for_prediction, runtime), strict=True)
-            )
+        with single_threaded_libraries():
+            clips = stream_features(videos, self.recipe.for_prediction, runtime)
+            yield from for_each_clip(judge, zip(videos, clips, strict=True), runtime)
 
     def judge(self, clip: ClipFeatures, path: Path | None = None) -> Prediction:
         """Judge a clip whose features were made with this model's analysis."""
@@ -163,8 +163,8 @@ def load(path: PathLike) -> Model:
     try:
         return Model._from_file(facts, arrays)
     except KinetraceError as error:
-        raise InputError(path, f"needs a newer kinetrace: {error}") from None
-    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(path, f"cannot be used by this installation: {error}") from None
+    except (LookupError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(path, f"the model is incomplete ({error})") from None
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from kinetrace.encoding import PowerNormalizer
 from kinetrace.encoding.normalisation import Power
 from kinetrace.features.clip_features import ClipFeatures
-from kinetrace.features.pipeline import feature_cache
 from kinetrace.features.window_features import WindowFeatures
 from kinetrace.methods.attribution import Attribution
 from kinetrace.methods.base import Method, Tracking, TrainingSet
@@ -74,7 +73,7 @@ class PaperNetwork(Method):
                 {key: np.concatenate([wanted[i][key] for i in chosen]) for key in wanted[0]},
                 labels[chosen].repeat([len(clips[i].backbone_windows.spans) for i in chosen], axis=0),
                 multi_label=data.multi_label,
-                cache=feature_cache(runtime),
+                cache=runtime.feature_cache,
                 runtime=runtime,
                 after_epoch=after_epoch,
             )

@@ -8,8 +8,6 @@ from sklearn.svm import SVC
 
 from kinetrace.threads import Threads
 
-_GRAM_BLOCK = 256
-
 
 @dataclass(frozen=True)
 class Machines:
@@ -17,17 +15,6 @@ class Machines:
 
     coefficients: np.ndarray
     intercepts: np.ndarray
-
-
-def linear_gram(vectors: np.ndarray, jobs: int) -> np.ndarray:
-    """All inner products of the rows, from views of a few rows at a time. Nothing is copied."""
-    blocks = [slice(start, start + _GRAM_BLOCK) for start in range(0, len(vectors), _GRAM_BLOCK)]
-    pairs = [(a, b) for i, a in enumerate(blocks) for b in blocks[i:]]
-    gram = np.empty((len(vectors), len(vectors)))
-    with Threads(jobs) as pool:
-        for (a, b), products in zip(pairs, pool.map(lambda p: vectors[p[0]] @ vectors[p[1]].T, pairs), strict=True):
-            gram[a, b], gram[b, a] = products, products.T
-    return gram
 
 
 def fit_machines(gram: np.ndarray, targets: np.ndarray, c: float, jobs: int) -> Machines:

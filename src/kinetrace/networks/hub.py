@@ -48,9 +48,15 @@ def _load(source: str) -> tuple[Any, dict[str, Any]]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
+        _check_plain(json.loads(Path(transformers.utils.cached_file(source, "config.json")).read_bytes()))
         config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
         network, report = transformers.AutoModel.from_pretrained(
-            source, trust_remote_code=False, use_safetensors=True, dtype=torch.float32, output_loading_info=True
+            source,
+            trust_remote_code=False,
+            use_safetensors=True,
+            weights_only=True,
+            dtype=torch.float32,
+            output_loading_info=True,
         )
         preprocessing = json.loads(Path(transformers.utils.cached_file(source, "preprocessor_config.json")).read_text())
     except Exception as error:  # transformers, the hub's client and safetensors each raise their own
@@ -68,3 +74,13 @@ def _load(source: str) -> tuple[Any, dict[str, Any]]:
     if hasattr(network.config, "num_frames") and config.model_type != "xclip":
         raise KinetraceError(f"of the hub's video models only X-CLIP can be a backbone, not {config.model_type}")
     return network, preprocessing
+
+
+def _check_plain(config: dict[str, Any]) -> None:
+    """Refuse the settings by which a model can have transformers fetch kernels, or load other files or libraries."""
+    for key, value in config.items():
+        fetches = "implementation" in key and value not in (None, "eager", "sdpa")
+        if fetches or key in ("quantization_config", "transformers_weights", "configuration_files"):
+            raise ValueError(f"its config sets {key}, which could run code")
+        if isinstance(value, dict):
+            _check_plain(value)

@@ -12,6 +12,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from kinetrace.errors import InputError
+from kinetrace.video import watch
 
 MAX_PIXELS = 8192 * 8192
 """The largest frame that is decoded. 8K video has half as many pixels."""
@@ -27,9 +28,11 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     try:
         _check_whole(path)
         # The "file:" keeps a name such as "12:30.mp4" from being read as a protocol.
-        with av.open(
-            f"file:{path.absolute()}", container_options=dict(_OPEN_OPTIONS), metadata_errors="ignore"
-        ) as container:
+        with watch.calling():
+            container = av.open(
+                f"file:{path.absolute()}", container_options=dict(_OPEN_OPTIONS), metadata_errors="ignore"
+            )
+        with container:
             yield container, _video_stream(path, container)
     except FileNotFoundError:
         raise InputError(path, "no such file or folder") from None
@@ -50,6 +53,7 @@ def _video_stream(path: Path, container: InputContainer) -> VideoStream:
         raise InputError(path, "uses a video codec that FFmpeg cannot decode")
     if stream.width * stream.height > MAX_PIXELS:
         raise InputError(path, f"its {stream.width}×{stream.height} frames are past the limit of 8192×8192")
+    stream.codec_context.options["max_pixels"] = str(2 * MAX_PIXELS)  # a later frame may claim any size
     return stream
 
 

@@ -14,8 +14,11 @@ import numpy as np
 from av.video.stream import VideoStream
 
 from kinetrace.errors import InputError
+from kinetrace.video import watch
 from kinetrace.video.containers import open_video
 from kinetrace.video.finding import frame_files, missing_frames
+
+MAX_HOURS = 72
 
 _REORDER_DEPTH = 8
 _PROBED_PACKETS = 120
@@ -79,7 +82,7 @@ def probe(path: Path) -> VideoInfo:
 
 def _describe(path: Path, file: Path, *, timed: bool) -> VideoInfo:
     with open_video(file) as (container, stream):
-        packets = container.demux(stream)
+        packets = watch.each_call(container.demux(stream))
         head = list(islice(packets, _PROBED_PACKETS))
         first = next(_decode(file, stream, (p for part in (head, packets) for p in part), threads=1))
         orientation = _orientation(first)
@@ -123,13 +126,18 @@ def pictures(video: VideoInfo, *, threads: int = 1) -> Iterator[Picture]:
     if video.fps is None:
         for number, file in enumerate(frame_files(video.path)):
             with open_video(file) as (container, stream):
-                image = next(_decode(file, stream, container.demux(stream), threads=1))
+                image = next(_decode(file, stream, watch.each_call(container.demux(stream)), threads=1))
             yield Picture(number, None, image)
         return
     with open_video(video.path) as (container, stream):
         helpers = threads if video.width * video.height > _THREADED_PIXELS else 1
-        images = _decode(video.path, stream, container.demux(stream), helpers)
-        yield from _timed(images, float(stream.time_base or 0), 1 / video.fps)
+        images = _decode(video.path, stream, watch.each_call(container.demux(stream)), helpers)
+        for picture in _timed(images, float(stream.time_base or 0), 1 / video.fps):
+            if (picture.seconds or 0) > 3600 * MAX_HOURS:
+                raise InputError(
+                    video.path, f"its clock runs past the limit of {MAX_HOURS} hours at frame {picture.number}"
+                )
+            yield picture
 
 
 def count_frames(video: VideoInfo) -> int:
@@ -140,7 +148,7 @@ def count_frames(video: VideoInfo) -> int:
     if video.fps is None:
         return len(frame_files(video.path))
     with open_video(video.path) as (container, stream):
-        packets = (packet for packet in container.demux(stream) if packet.size)
+        packets = (packet for packet in watch.each_call(container.demux(stream)) if packet.size)
         decoded = sum(1 for _ in _decode(video.path, stream, _until_started(packets), threads=1))
         return decoded + sum(not packet.is_discard for packet in packets)
 
@@ -163,7 +171,8 @@ def _decode(
     good = bad = 0
     for packet in packets:
         try:
-            images = stream.decode(packet)
+            with watch.calling():
+                images = stream.decode(packet)
         except av.FFmpegError:
             bad += good > 0
             if bad > 2 + good // 50:

@@ -1,0 +1,37 @@
+"""The commands of ``kinetrace``."""
+
+from typing import Annotated
+
+import typer
+
+import kinetrace
+from kinetrace.cli import applying, inspecting, learning
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+for _command in (
+    learning.demo,
+    learning.train,
+    applying.predict,
+    learning.evaluate,
+    learning.compare,
+    applying.timeline,
+    applying.explain,
+    applying.extract,
+    inspecting.info,
+    inspecting.cache,
+):
+    app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"kinetrace {kinetrace.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
+) -> None:
+    """Learn to recognise actions from a folder of video clips."""

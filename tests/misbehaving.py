@@ -1,0 +1,26 @@
+"""A job for worker processes that goes wrong in the way that its item's name says."""
+
+import ctypes
+import logging
+import os
+import signal
+import time
+
+from kinetrace.video import watch
+
+
+def job(path, threads):
+    if path.name == "crashes" or (path.name == "dies once" and not path.exists()):
+        path.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    if path.name == "hangs":
+        with watch.calling():
+            time.sleep(1000)
+    if path.name == "hangs with the GIL":
+        ctypes.PyDLL(None).sleep(1000)
+    if path.name == "is slow":
+        time.sleep(5)
+    if path.name == "talks":
+        print("this must not reach the parent as an answer")
+        logging.getLogger("kinetrace").warning("a note from %s", path.name)
+    return path.name
