@@ -1,15 +1,17 @@
 """Small synthetic videos, and other things that several test files need."""
 
+import gzip
 from fractions import Fraction
 
 import av
 import cv2
 import numpy as np
 
-from kinetrace import TrackerSettings
+from kinetrace import TrackerSettings, extract_trajectories
 from kinetrace.datasets import synthetic
 from kinetrace.datasets.synthetic import FPS, render
 from kinetrace.trajectories.pyramid import Pyramid, image_at
+from kinetrace.trajectories.text_output import as_text
 from kinetrace.video.writing import write_mp4
 
 CLASSES = ("jump", "squat", "wave")
@@ -75,6 +77,13 @@ def write_video(
 def write_recording(path, script, *, seed=0):
     """The rows leave the kicks unlabelled."""
     return [row for row in synthetic.write_recording(path, script, seed=seed) if row[1] in CLASSES]
+
+
+def store(video, path, camera="moving"):
+    found = extract_trajectories(video, tracker=TrackerSettings(preset="original", camera=camera), jobs=1)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(gzip.compress(as_text(found), 1) if path.suffix == ".gz" else as_text(found))
+    return path
 
 
 def write_audio(path):

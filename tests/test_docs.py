@@ -14,13 +14,13 @@ import pytest
 
 from kinetrace.methods.recipe import METHODS, Recipe
 from miniatures import lay_out
-from support import SMALL_TOML, write_recording, write_table
+from support import SMALL_TOML, store, write_recording, write_table
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 # Installing is tested by test_install.py. The papers' recipes are swapped for a small one; test_recipes.py runs them.
-_SHELL = "set -eo pipefail; pip() { :; }\n"
+_SHELL = "set -eo pipefail; pip() { :; }; pipx() { :; }\n"
 
 
 def blocks(page, language):
@@ -48,7 +48,8 @@ def readers_folder(page, clips, new_clips, model_file, tmp_path, monkeypatch):
     (tmp_path / "recipes").mkdir()
     for recipe in ROOT.glob("recipes/*"):
         (tmp_path / "recipes" / recipe.name).write_text(f'method = "fisher"\n{SMALL_TOML}')
-    (tmp_path / "new.bb").write_text("".join(f"{frame} 40 10 120 110 1\n" for frame in range(36)))
+    for video in clips.glob("[jw]*/person[01]*") if page.name == "migration.md" else ():
+        store(video, tmp_path / "stored" / video.parent.name / f"{video.stem}.txt")
 
 
 @having("python")

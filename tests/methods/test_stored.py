@@ -1,21 +1,11 @@
 """Training on the stored output of DenseTrack and DenseTrackStab."""
 
-import gzip
-
 import numpy as np
 import pytest
 
 import kinetrace
 from kinetrace import InputError, KinetraceError, TrackerSettings, VideoSettings
-from kinetrace.trajectories.text_output import as_text
-from support import SMALL
-
-
-def store(video, path, camera="moving"):
-    found = kinetrace.extract_trajectories(video, tracker=TrackerSettings(preset="original", camera=camera), jobs=1)
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(gzip.compress(as_text(found), 1) if path.suffix == ".gz" else as_text(found))
-    return path
+from support import SMALL, store
 
 
 @pytest.fixture(scope="module")

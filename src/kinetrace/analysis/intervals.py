@@ -10,7 +10,7 @@ _BRIEF_SECONDS = 0.5
 
 @dataclass(frozen=True, order=True)
 class Interval:
-    """A label from `start` to `end`, in the video's own seconds, with its mean probability."""
+    """A label from `start` to `end`, in the video's own seconds, with the highest probability that it reaches."""
 
     start: float
     end: float
@@ -43,7 +43,7 @@ def merge_intervals(
     --------
     >>> chosen = np.array([[1], [1], [0], [1], [0], [0], [0], [1]], bool)
     >>> merge_intervals(np.arange(9) / 4, chosen, chosen * 0.8, ["wave"])
-    [Interval(start=0.0, end=1.0, label='wave', score=0.6)]
+    [Interval(start=0.0, end=1.0, label='wave', score=0.8)]
     """
     intervals = []
     for name, on, own in zip(classes, chosen.T, scores.T, strict=True):
@@ -52,7 +52,7 @@ def merge_intervals(
         for a, b in zip([*starts[:1], *starts[1:][parted]], [*stops[:-1][parted], *stops[-1:]], strict=True):
             if edges[b] - edges[a] >= _BRIEF_SECONDS - 1e-9:
                 times = (round(float(edges[at]), 3) for at in (a, b))
-                intervals.append(Interval(next(times), next(times), name, round(float(own[a:b].mean()), 4)))
+                intervals.append(Interval(next(times), next(times), name, round(float(own[a:b].max()), 4)))
     return sorted(intervals)
 
 

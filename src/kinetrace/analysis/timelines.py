@@ -22,6 +22,7 @@ from kinetrace.threads import single_threaded_libraries
 from kinetrace.video.clock import Grid, Length, required_clock
 
 _STEP_SECONDS = 0.25
+_PAUSE_SECONDS = 1.0  # a shorter one is not stillness; nor is one within an action that is shorter than a window
 _FEW_MOVING = 5  # trajectories at a time
 _WINDOW_SECONDS = 2.0  # for a model that does not know how long its clips were
 
@@ -72,7 +73,7 @@ def timeline(
         In seconds, or in frames as in "16f". By default the window is as long as the typical training
         clip, from 1 to 4 seconds, and the step is a quarter of a second.
     min_score
-        The least probability that gives a label.
+        An interval lasts while its class is the likeliest, and is kept if its probability reaches this.
     truth
         A table with `label`, `start` and `end`, against which the timeline is measured.
     """
@@ -91,16 +92,15 @@ def timeline(
             [model.calibration.probabilities(d) for d in runtime.progress(decisions, "Judging", len(times))]
         )
 
-    reach = max(
-        round(np.median(np.diff(clock.seconds[frames])).clip(max=PIECE_SECONDS) * len(times) / clock.duration / 4), 1
-    )
-    scores = uniform_filter1d(scores, 2 * reach + 1, axis=0, mode="nearest")
-    chosen = (scores >= min_score) & [not is_background(name) for name in model.classes]
-    if not model.multi_label:
-        chosen &= np.arange(len(model.classes)) == scores.argmax(axis=1, keepdims=True)
+    cells_a_second = len(times) / clock.duration
+    window_cells = min(np.median(np.diff(clock.seconds[frames])), PIECE_SECONDS) * cells_a_second
+    scores = uniform_filter1d(scores, 2 * max(round(window_cells / 4), 1) + 1, axis=0, mode="nearest")
+    chosen = scores >= (min(min_score, 0.5) if model.multi_label else scores.max(axis=1, keepdims=True))
+    chosen &= [not is_background(name) for name in model.classes]
     edges = np.r_[0, (times[:-1] + times[1:]) / 2, clock.duration]
-    chosen &= _moving(features, clock.steps_at(edges), 4 * reach)[:, None] | np.isin(model.classes, model.still_classes)
-    intervals = merge_intervals(edges, chosen, scores, model.classes)
+    moving = _without_gaps(_moving(features, clock.steps_at(edges)), _PAUSE_SECONDS * cells_a_second)
+    chosen &= _without_gaps(chosen & moving, window_cells) | np.isin(model.classes, model.still_classes)
+    intervals = [each for each in merge_intervals(edges, chosen, scores, model.classes) if each.score >= min_score]
     intervals = intervals if model.multi_label else without_overlaps(intervals)
     true = None if rows is None else true_intervals(rows, clock)
     return Timeline(
@@ -130,10 +130,15 @@ def analysis_along(model: Model, grid: Grid) -> Analysis:
     return replace(analysis, grid=grid) if analysis.backbone and not analysis.backbone.window else analysis
 
 
-def _moving(features: ClipFeatures, edges: np.ndarray, longest_pause: int) -> np.ndarray:
-    """Whether something moves in each cell. A pause shorter than a window may be part of an action."""
+def _moving(features: ClipFeatures, edges: np.ndarray) -> np.ndarray:
+    """Whether something moves in each cell, of shape (cells, 1)."""
     assert features.tracks
     so_far = np.r_[0, features.tracks.activity.cumsum()]
     activity = np.diff(np.interp(edges, np.arange(len(so_far)), so_far))
-    moving = np.pad(activity >= _FEW_MOVING * np.diff(edges), longest_pause)
-    return binary_closing(moving, np.ones(longest_pause + 1))[longest_pause:-longest_pause]
+    return (activity >= _FEW_MOVING * np.diff(edges))[:, None]
+
+
+def _without_gaps(on: np.ndarray, longest: float) -> np.ndarray:
+    """Fill the short gaps in each column."""
+    cells = int(longest) + 1
+    return binary_closing(np.pad(on, ((cells, cells), (0, 0))), np.ones((cells, 1)))[cells:-cells]

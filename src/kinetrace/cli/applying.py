@@ -53,7 +53,7 @@ def timeline(
     truth: Annotated[Path | None, Option(metavar="TABLE", help="Measure against these labelled segments.")] = None,
     window: opt.Window = None,
     step: opt.Step = None,
-    min_score: Annotated[float, Option(metavar="P", help="The least probability that gives a label.")] = 0.5,
+    min_score: Annotated[float, Option(metavar="P", help="The probability that an interval must reach.")] = 0.5,
     **options: Any,
 ) -> None:
     """Say what happens when in a long recording."""

@@ -58,7 +58,10 @@ def _encode(
 
 def write_gif(path: Path, frames: Timed) -> None:
     """A looping GIF. Its frames are held in memory, at a byte a pixel."""
-    times, images = zip(*((round(100 * at), Image.fromarray(rgb).quantize(96)) for at, rgb in frames), strict=True)
+    times, images = zip(
+        *((round(100 * at), Image.fromarray(rgb).quantize(64, Image.Quantize.FASTOCTREE)) for at, rgb in frames),
+        strict=True,
+    )
     lengths = [10 * max(later - earlier, 2) for earlier, later in pairwise(times)]
     with replacing(path) as file:
         options = {"save_all": True, "append_images": images[1:], "loop": 0, "comment": _MARK}
