@@ -1,6 +1,8 @@
 """Reading what users wrote, and writing so that no target is left half written."""
 
 import os
+import shutil
+import tempfile
 import time
 import uuid
 from collections.abc import Iterator
@@ -59,9 +61,21 @@ def _draft(path: Path) -> Iterator[Path]:
         _open_drafts.discard(draft)
 
 
+@contextmanager
+def scratch_folder(inside: Path | None = None) -> Iterator[Path]:
+    """A temporary folder that `remove_drafts` removes too."""
+    with tempfile.TemporaryDirectory(prefix=".kinetrace-", dir=inside) as name:
+        _open_drafts.add(Path(name))
+        try:
+            yield Path(name)
+        finally:
+            _open_drafts.discard(Path(name))
+
+
 def remove_drafts() -> None:
     """Remove what this process is writing, before it ends abruptly."""
     for draft in _open_drafts.copy():
+        shutil.rmtree(draft, ignore_errors=True)
         with suppress(OSError):
             draft.unlink()
 

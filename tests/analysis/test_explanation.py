@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -79,10 +81,7 @@ def test_the_command_draws_a_stretch_in_each_format(run, model_file, tmp_path):
     red, _, blue = np.asarray(Image.open(tmp_path / "a.png"), int)[60:-80].T
     assert (red > blue + 100).sum() > (blue > red + 100).sum() > 0
     write_recording(tmp_path / "mine.mp4", [("jump", 1)])
-    assert (
-        "mine.mp4: is a video, and will not be overwritten"
-        in run("explain", model_file, "long.mp4", "-o", "mine.mp4")[2]
-    )
+    assert "mine.mp4: was not drawn by kinetrace" in run("explain", model_file, "long.mp4", "-o", "mine.mp4")[2]
     assert "must end in .mp4 or .gif or .png" in run("explain", model_file, "long.mp4", "-o", "a.avi")[2]
 
 
@@ -98,3 +97,13 @@ def test_extract_draws_what_was_kept_and_what_was_the_cameras(run, new_clips, tm
     assert run("extract", new_clips / "wave/person0_wave.mp4", "-o", "out", "--draw")[0] == 0
     red, green, _ = rgb_frames(tmp_path / "out/person0_wave.trajectories.mp4")[14][30:].astype(int).T
     assert (red > green + 50).sum() > (green > red + 50).sum() > 100
+
+
+def test_drawings_are_not_taken_for_footage_and_pictures_are_not_replaced(run, model_file, new_clips, tmp_path):
+    shutil.copytree(new_clips / "wave", "in")
+    first, again = (run("extract", "in", "-o", "in", "--draw")[1] for _ in range(2))
+    assert (first, len(first.splitlines())) == (again, 2)
+    Image.new("L", (4, 4)).save("mine.png")
+    assert (
+        "mine.png: was not drawn by kinetrace" in run("explain", model_file, "in/person0_wave.mp4", "-o", "mine.png")[2]
+    )

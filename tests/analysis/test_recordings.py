@@ -55,7 +55,7 @@ def test_recordings_that_outgrow_the_cache_give_the_same_model(rows, tmp_path):
 
 def test_one_recording_is_tested_in_blocks_with_a_gap(rows, tmp_path, trainings):
     result = kinetrace.evaluate(write_table(tmp_path / "t.csv", HEADER, rows[0]), config=SMALL, jobs=1)
-    assert len(result.folds) == 5
+    assert (len(result.folds), result.grouped) == (5, False)
     for fold, training in zip(result.folds, trainings, strict=True):
         tested = np.array([trial.clip.span for trial in result.trials if trial.fold == fold.name])
         assert all(end <= tested.min() - 2 or start >= tested.max() + 2 for start, end in (c.span for c in training))
@@ -69,12 +69,14 @@ def test_one_class_against_background(rows, tmp_path):
 
 
 def test_a_split_within_a_recording(rows, tmp_path):
-    split = [(*row, "train" if n < 3 else "test") for each in rows[:2] for n, row in enumerate(each)]
+    split = [(*row, "test" if row[2] >= 17 else "train") for each in rows[:3] for row in each]
+    split.append((rows[0][0][0], "jump", 9, 12, "test"))  # over a training row
     table = write_table(tmp_path / "t.csv", f"{HEADER},split", split)
     kinetrace.train(table, config=SMALL, jobs=1).save(tmp_path / "model")
-    assert max(end for _, _, end in kinetrace.load(tmp_path / "model").footage) == 12
+    model = kinetrace.load(tmp_path / "model")
+    assert (model.multi_label, max(end for _, _, end in model.footage) <= 15) == (False, True)
     result = kinetrace.evaluate(table, model=tmp_path / "model", jobs=1)
-    assert (result.failed, min(trial.clip.span[0] for trial in result.trials)) == ([], 12)
+    assert (result.failed, sum(trial.clip.labels != ("background",) for trial in result.trials)) == ([], 7)
 
 
 def test_a_bad_row_costs_only_itself(run, rows, tmp_path):
@@ -99,7 +101,8 @@ def test_times_are_the_videos_own_at_a_variable_rate(trained, rows, tmp_path):
     kept = [n for n in range(175) if not 55 < n < 120 and (n < 125 or n % 3)]
     times = [n / 25 + 60 * (n >= 120) for n in kept]  # the recorder slept for a minute, and then dropped frames
     video = write_video(tmp_path / "a.mkv", [frames[n] for n in kept], times=times)
-    wave = kinetrace.timeline(trained, video, jobs=1).intervals[-1]
+    jump, wave = kinetrace.timeline(trained, video, step="5f", jobs=1).intervals
+    assert jump.end < 3
     assert (wave.label, wave.start, wave.end) == ("wave", pytest.approx(65, abs=0.7), pytest.approx(67, abs=0.5))
 
 
@@ -126,6 +129,12 @@ def test_the_commands_outputs_keep_names_as_text(run, rows, tmp_path):
 def test_bad_windows(trained, rows, given, message):
     with pytest.raises(KinetraceError, match=message):
         kinetrace.timeline(trained, rows[0][0][0], **given)
+
+
+def test_the_truth_of_a_namesake_is_not_used(trained, rows, tmp_path):
+    (video := tmp_path / "0.mp4").symlink_to(rows[3][0][0])
+    with pytest.raises(InputError, match="has no row for"):
+        kinetrace.timeline(trained, video, truth=write_table(tmp_path / "t.csv", HEADER, rows[0]))
 
 
 def test_agreement_on_a_worked_example():

@@ -48,6 +48,7 @@ def test_names_stay_text(run, clips, tmp_path):
     shutil.copy(clips / "jump/person0_jump.mp4", "@a.mp4")
     _, out, _ = run("predict", "m", "@a.mp4", clips / "wave/person0_wave.mp4", "--csv", "out.csv")
     assert "\t[bold]:smile:波 (" in out
+    assert run("predict", "m", "@a.mp4", clips / "wave/person0_wave.mp4", "--csv", "out.csv")[0] == 0  # over its own
     header, first, _ = csv.reader((tmp_path / "out.csv").read_text("utf-8-sig").splitlines())
     assert header == ["path", "label", "reason", "score:=1+1", "score:[bold]:smile:波"]
     assert first[:2] == ["'@a.mp4", "'=1+1"]
@@ -90,10 +91,14 @@ def test_info(run, clips, model_file, tmp_path):
         ("predict small.toml a.mp4", "not a kinetrace model"),
         ("predict m --csv a.mp4 b.mp4", "a.mp4: is a video, and will not be overwritten"),
         ("predict m --csv a.txt b.txt", "a.txt: is stored data, and will not be overwritten"),
+        ("predict m a.mp4 --csv a.csv", "a.csv: is a table of labels"),
+        ("predict m a.mp4 --csv other", "other: is a model"),
         ("info nothing.mp4", "nothing.mp4: no such file"),
     ],
 )
-def test_what_cannot_be_done_gets_one_line(run, tmp_path, arguments, message):
+def test_what_cannot_be_done_gets_one_line(run, model_file, tmp_path, arguments, message):
+    shutil.copy(model_file, "other")
+    (tmp_path / "a.csv").write_text("path,label,score\n")
     (tmp_path / "a.mp4").write_text("precious")
     (tmp_path / "a.txt").write_text("15\t61.100849\t")
     status, out, err = run(*arguments.split())

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from kinetrace import InputError
 from kinetrace.datasets.clips import Clip, Dataset
-from kinetrace.datasets.folds import given_folds, link, stratified_folds
+from kinetrace.datasets.folds import given_folds, link, stratified_folds, touching
 
 
 def dataset(**columns):
@@ -45,3 +45,14 @@ def test_a_tables_own_folds():
         given_folds(dataset(fold=["1", "2"], group=["ann", "ann"]))
     with pytest.raises(InputError, match="every clip has the split 'train'"):
         given_folds(dataset(split=["train", "train"]))
+
+
+_FOOTAGE = st.lists(
+    st.tuples(st.sampled_from("ab"), st.integers(0, 30), st.integers(1, 9)).map(lambda f: (*f[:2], f[1] + f[2]))
+)
+
+
+@given(_FOOTAGE, _FOOTAGE)
+def test_touching_against_its_definition(footage, others):
+    expected = [any(v == w and a < end + 2 and start < b + 2 for w, a, b in others) for v, start, end in footage]
+    assert touching(footage, others, 2).tolist() == expected

@@ -42,6 +42,7 @@ def test_a_clean_table(read, tmp_path):
         CLEAN.replace("Wave,bo,2", "wave ,Bo,2.0").replace("007,bo", "007,Bo").replace("Bo", "bo", 1),
         unicodedata.normalize("NFD", CLEAN),
         CLEAN + CLEAN,
+        CLEAN.replace("fold", "fold,gender,time,duration"),
     ],
 )
 def test_tables_as_people_save_them(read, text):
@@ -65,6 +66,11 @@ def test_tables_as_people_save_them(read, text):
         ("path,label,fold\na.mp4,x,1\n./a.mp4,y,2\n", "line 3: ./a.mp4 is listed above with another fold"),
         ("path,label,start,end\na.mp4,x,1,\n", "line 2 has no end"),
         ("path,label,onset,offset\na.mp4,x,1,2\n", "times go in columns 'start' and 'end'"),
+        ("path,label,From,To\na.mp4,x,1,2\n", "unknown column 'from'"),
+        ("path,label,startFrame,endFrame\na.mp4,x,1,2\n", "unknown column 'startframe'"),
+        ("path,label,start,stopSeconds\na.mp4,x,1,2\n", "unknown column 'stopseconds'"),
+        ("path,label,Time,Duration\na.mp4,x,1,2\na.mp4,y,5,2\n", "unknown column 'time'"),
+        ("path;label;start;end\na.mp4;x;990;1.020\n", "could be about 1 seconds or 1020"),
         ("path,label,start,end\na.mp4,x,-1,2\n", "line 2: the start '-1' is not a time"),
         ("path,label,start,end\na.mp4,x,1:75,2\n", "line 2: the start '1:75' is not a time"),
         ("path,label,start,end\na.mp4,x,12:01:02 AM,2\n", "is not a time"),

@@ -63,3 +63,9 @@ def test_every_class_is_kept_and_background_touches_none(drawn):
         touched = {name for name, a, b in rows if a < end and start < b}
         assert 0 <= start < end <= 20
         assert not touched if labels in ("", "background") else set(labels.split("+")) <= touched
+
+
+def test_what_is_not_an_overlap_of_two_labels():
+    assert place(("a", 0, 6), ("b", 5, 12), background=False)[0] == [("a", 0, 6), ("b", 5, 12)]
+    assert place(("a", 0, 1.5), ("a", 0.6, 2.1), background=False)[0] == [("a", 0, 1.5), ("a", 0.6, 2.1)]
+    assert "as parts of a day" in place(("a", 0.000144, 0.000167))[1][0]

@@ -6,7 +6,8 @@ from scipy.special import expit, softmax
 from sklearn.svm import SVC
 
 from kinetrace.methods.calibration import Calibration
-from kinetrace.methods.svm import fit_machines, held_out_decisions, linear_gram
+from kinetrace.methods.svm import fit_machines, held_out_decisions
+from kinetrace.methods.vectors import linear_gram
 
 
 @given(st.integers(1, 600))

@@ -94,7 +94,7 @@ def test_segments_with_overlapping_labels(method, run, tmp_path):
     table = write_table(tmp_path / "t.csv", "path,label,start,end", rows)
     result = kinetrace.evaluate(table, method, config=SMALL, **run)
     assert (result.multi_label, result.clips, len(result.folds)) == (True, 8, 2)
-    assert result.mean_average_precision > (0.7 if METHODS[method].tracks == "always" else 0.2)
+    assert result.mean_average_precision > (0.3 if "backbone" in METHODS[method].sections else 0.7)
 
 
 def test_an_explanation(method, trained, new_clips, run, tmp_path):

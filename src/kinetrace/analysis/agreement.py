@@ -46,14 +46,16 @@ class Agreement:
 
 
 def read_truth(table: Path, video: Path, classes: Sequence[str]) -> Dataset:
-    """The rows for one video: those with its path, or else its name; or all, if the table has no paths."""
+    """The rows for one video: those with its path, or its name if they lead nowhere; or all, if none has a path."""
     rows = read_table(table, default_video=video)
     own = [row for row in rows if row.path.resolve() == video.resolve()]
-    own = own or [row for row in rows if row.path.name.casefold() == video.name.casefold()]
+    own = own or [row for row in rows if row.path.name.casefold() == video.name.casefold() and not row.path.exists()]
     if len({row.path for row in own}) > 1:
         raise InputError(table, f"lists several videos named {video.name}, and none is {video}")
     if rows and not own:
         raise InputError(table, f"has no row for {video}")
+    if own and not any(row.segment for row in own):
+        raise InputError(table, "needs the columns 'start' and 'end'")
     usual = spellings([*classes, *(name for row in own for name in row.labels)])
     known = {usual[name]: name for name in classes}
     named = (

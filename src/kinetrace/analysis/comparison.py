@@ -2,7 +2,6 @@
 
 import logging
 import statistics
-import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -61,13 +60,15 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        others = [each for each in self.contenders if each.method != self.best]
+        tied = [each.method for each in self.contenders if each.behind_best.gain == 0]
+        others = [each for each in self.contenders if each.method not in tied]
         close = ", ".join(each.method for each in others if each.behind_best.within_noise)
         behind = ", ".join(each.method for each in others if not each.behind_best.within_noise)
+        level = f"{' and '.join(tied)} are equally accurate, so any difference is within noise."
         return " ".join(
-            [f"{self.best} is the most accurate."]
-            + [f"Its lead over {close} is within noise."] * bool(close)
-            + [f"Its lead over {behind} is more than noise."] * bool(behind)
+            [level if tied[1:] else f"{self.best} is the most accurate."]
+            + [f"The lead over {close} is within noise."] * bool(close)
+            + [f"The lead over {behind} is more than noise."] * bool(behind)
             + [f"The pick is {self.pick}, which predicts at half the cost or less."] * (self.pick != self.best)
         )
 
@@ -104,8 +105,9 @@ def compare(
         recipe.new_method().check_installed()
     listed = read_dataset(Path(data), group_by=group_by)
     footage = find_footage(unlabelled, next((r for r in recipes if r.method == "hallucinate"), recipes[0]), store)
-    with single_threaded_libraries(), costs_of(listed, store.runtime) as costs:
-        settled = [replace(recipe, analysis=choose_analysis(listed, recipe, store)) for recipe in recipes]
+    settled = [replace(recipe, analysis=choose_analysis(listed, recipe, store)) for recipe in recipes]
+    readable = listed.where(path not in store.failures for path in listed.paths)
+    with single_threaded_libraries(), costs_of(readable, settled[0].analysis.video, store.runtime) as costs:
         count = len(given_folds(listed)) or folds or DEFAULT_FOLDS
         if seconds := costs.estimate(settled, count, store.runtime.jobs):
             names = ", ".join(recipe.method for recipe in recipes)
@@ -128,14 +130,11 @@ def options_for(method: str, options: Any) -> Any:
 
 def _run(plan: Plan, recipe: Recipe, store: FeatureStore, footage: Sequence[Path], costs: Costs) -> Contender:
     evaluation, model, seconds = cross_validate(plan, recipe, store, footage)
-    with tempfile.TemporaryDirectory() as folder:
-        model.save(file := Path(folder, "model"))
-        size = file.stat().st_size
     return Contender(
         evaluation=evaluation,
         method=recipe.method,
         training_seconds=statistics.fmean(seconds),
         prediction_cost=costs.prediction(model),
-        model_bytes=size,
+        model_bytes=len(model.to_bytes()),
         behind_best=Difference(0.0, (0.0, 0.0), within_noise=True),
     )

@@ -1,6 +1,5 @@
 """What methods cost on this machine, from a few seconds of a data set's video."""
 
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,12 +12,14 @@ from kinetrace.features.analysis import Analysis
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.pipeline import features_of
 from kinetrace.features.workers import for_each_video
+from kinetrace.files import scratch_folder
 from kinetrace.methods.model import Model
 from kinetrace.methods.recipe import Recipe
 from kinetrace.runtime import Runtime
 from kinetrace.trajectories.text_input import is_stored
 from kinetrace.video.decoding import count_frames, probe
 from kinetrace.video.excerpts import excerpts
+from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.writing import write_mp4
 
 _SAMPLES = 3
@@ -85,23 +86,26 @@ class Costs:
 
 
 @contextmanager
-def costs_of(data: Dataset, runtime: Runtime) -> Iterator[Costs]:
+def costs_of(data: Dataset, video: VideoSettings, runtime: Runtime) -> Iterator[Costs]:
     paths = [path for path in data.by_video() if not is_stored(path)]
     results = zip(paths, for_each_video(_seconds, paths, runtime, "Measuring"), strict=True)
     lengths = {path: seconds for path, seconds in results if not isinstance(seconds, InputError)}
     long_enough = [path for path, seconds in lengths.items() if seconds >= 1]
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch_folder() as folder:
         if (weights := runtime.cache / "weights").is_dir():
             Path(folder, "weights").symlink_to(weights)
         samples: list[Path] = []
         for path in long_enough[:: max(len(long_enough) // _SAMPLES, 1)][:_SAMPLES]:
             start = min(max(lengths[path] - _SAMPLE_SECONDS, 0) / 2, 30)
             try:
+                Framing(info := probe(path), video)
+                fps = min(info.fps or 30, 60)
                 (shots,) = excerpts(path, [(start, start + _SAMPLE_SECONDS)])
             except InputError:  # cross-validation names it
                 continue
-            samples.append(Path(folder, f"{len(samples)}.mp4"))
-            write_mp4(samples[-1], (shot.rgb for shot in shots), fps=probe(path).fps or 30)
+            if len(shots) >= fps * _SAMPLE_SECONDS / 2:  # else it has a gap there
+                samples.append(Path(folder, f"{len(samples)}.mp4"))
+                write_mp4(samples[-1], (shot.rgb for shot in shots), fps=fps)
         alone = replace(runtime.alone(), cache=Path(folder))
         yield Costs(samples, sum(lengths.values()), alone)
 

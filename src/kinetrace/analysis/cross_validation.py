@@ -44,12 +44,18 @@ class Plan:
     folds: list[Fold]
     duplicates: list[list[str]]
 
+    @property
+    def grouped(self) -> bool:
+        """Groups were given, or whole recordings stand for them."""
+        sides = ((self.data.where(fold.train).paths, self.data.where(fold.test).paths) for fold in self.folds)
+        return self.data.grouped or (self.data.segmented and all(set(a).isdisjoint(b) for a, b in sides))
+
 
 def plan_folds(listed: Dataset, recipe: Recipe, store: FeatureStore, *, count: int | None, background: bool) -> Plan:
     if count is not None:
         check_range("folds", count, 2, 100_000)
     if listed.benchmark and not listed.clips:
-        raise InputError(listed.source, f"holds no video of {listed.benchmark}; kinetrace info lists those it needs")
+        raise InputError(listed.source, f"holds no video of {listed.benchmark} under its published name")
     if given := bool(listed.benchmark or given_folds(listed)):
         if count:
             raise InputError(listed.source, "gives its own folds or split, so their number cannot be set")
@@ -155,7 +161,7 @@ def cross_validate(
         plan.data.classes,
         fold.model,
         source=plan.data.source,
-        grouped=plan.data.grouped or plan.data.segmented,
+        grouped=plan.grouped,
         duplicates=plan.duplicates,
         failed=list(store.failures.values()),
         seed=recipe.seed,

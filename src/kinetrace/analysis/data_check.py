@@ -11,7 +11,7 @@ from kinetrace.analysis.measuring import Measured, measure_stored, measure_video
 from kinetrace.analysis.near_duplicates import near_duplicates
 from kinetrace.datasets.benchmarks import Holdings
 from kinetrace.datasets.clips import Dataset
-from kinetrace.datasets.folds import given_folds
+from kinetrace.datasets.folds import DEFAULT_FOLDS, given_folds
 from kinetrace.datasets.segments import place_segments, rows_in_seconds
 from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
@@ -79,6 +79,11 @@ def _copies(data: Dataset, readable: Mapping[Path, Measured]) -> tuple[dict[str,
         for one, other in near
         if len(facts(one, "roles", "split", "fold", "group") | facts(other, "roles", "split", "fold", "group")) > 1
     ]
+    problems += [
+        f"{one} and {other} show the same footage, but have different labels"
+        for one, other in near
+        if facts(one, "labels") != facts(other, "labels")
+    ]
     duplicates = [list(map(str, paths)) for paths in same.values() if paths[1:]]
     return {"duplicates": duplicates, "near_duplicates": [list(map(str, pair)) for pair in near]}, problems
 
@@ -108,7 +113,12 @@ def _benchmark_facts(holdings: Holdings) -> dict[str, Any]:
 
 def _label_problems(data: Dataset) -> list[str]:
     problems = ["there are fewer than two classes"] if len(data.classes) < 2 else []
-    problems += [f"class {name!r} has only one clip" for name, size in data.class_sizes.items() if size < 2]
+    automatic = not (data.segmented or data.benchmark or any(clip.fold or clip.split for clip in data.clips))
+    for name, size in data.class_sizes.items():
+        if size < 2:
+            problems.append(f"class {name!r} has only one clip")
+        elif automatic and size < DEFAULT_FOLDS:
+            problems.append(f"class {name!r} has {size} clips, too few for {DEFAULT_FOLDS} folds (see --folds)")
     if sizes := data.class_sizes.most_common():
         (largest, most), (smallest, fewest) = sizes[0], sizes[-1]
         if most > 10 * fewest:

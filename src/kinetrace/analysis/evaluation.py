@@ -10,7 +10,7 @@ from kinetrace.analysis.learning_curve import learning_curve
 from kinetrace.analysis.results import Evaluation, benchmark_figures, summarise
 from kinetrace.datasets.benchmarks import Holdings
 from kinetrace.datasets.clips import Clip, Dataset, group_digest, is_background, spellings
-from kinetrace.datasets.folds import footage_of, independent_groups, touching
+from kinetrace.datasets.folds import GAP_SECONDS, footage_of, independent_groups, touching
 from kinetrace.datasets.reading import read_data
 from kinetrace.errors import InputError
 from kinetrace.features.store import FeatureStore
@@ -84,10 +84,10 @@ def _test(listed: Dataset, model: Model, background: bool, seed: int, store: Fea
     data, clips = store.clips(_in_models_terms(data.without_split("train"), model), analysis)
 
     seen, trained_groups = dict[Clip, str](), set(model.groups)
-    used = touching(footage_of(data, [clip.fingerprint for clip in clips]), model.footage)
+    used = touching(footage_of(data, [clip.fingerprint for clip in clips]), model.footage, GAP_SECONDS)
     for clip, is_used in zip(data.clips, used, strict=True):
         if is_used:
-            seen[clip] = "this video" if clip.segment is None else f"the stretch from {clip.span[0]:.1f} s"
+            seen[clip] = "this video" if clip.segment is None else f"or beside the stretch from {clip.span[0]:.1f} s"
         elif clip.group is not None and group_digest(clip.group) in trained_groups:
             seen[clip] = f"its group, {clip.group!r}"
     if len(seen) == len(data):

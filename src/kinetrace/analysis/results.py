@@ -103,7 +103,7 @@ class Evaluation:
     majority_baseline
         The accuracy of always giving the commonest answer.
     grouped
-        Whether the data named groups, or was segments of recordings; those were then kept apart.
+        Whether the data named groups, or was segments of several recordings; those were then kept whole.
     confusion
         Counts with a row for each true class and a column for each predicted one, in `classes` order.
     duplicates

@@ -1,5 +1,6 @@
 """What happens when in a long recording."""
 
+import logging
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Unpack
@@ -12,14 +13,16 @@ from kinetrace.analysis.intervals import ClassTotal, Interval, class_totals, mer
 from kinetrace.checks import check_range
 from kinetrace.datasets.clips import is_background
 from kinetrace.datasets.segments import PIECE_SECONDS
-from kinetrace.errors import InputError
+from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.pipeline import features_of
 from kinetrace.methods.model import Model, as_model
 from kinetrace.runtime import PathLike, RunOptions, Runtime
 from kinetrace.threads import single_threaded_libraries
-from kinetrace.video.clock import Grid, Length, required_clock
+from kinetrace.video.clock import Clock, Grid, Length, required_clock
+
+_log = logging.getLogger("kinetrace")
 
 _STEP_SECONDS = 0.25
 _PAUSE_SECONDS = 1.0  # a shorter one is not stillness; nor is one within an action that is shorter than a window
@@ -86,7 +89,11 @@ def timeline(
         if features.too_short:
             raise InputError(path, model.recipe.analysis.too_short)
         clock = required_clock(features.video.clock, path)
-        times, frames = grid.lay(clock)
+        if path.is_dir():
+            _log.warning(
+                "%s: frames have no clock, so times are at the model's %g fps", path, clock.frames / clock.duration
+            )
+        times, frames = _evenly(grid, clock).lay(clock)
         decisions = model.method.decide_windows(features, clock.steps[frames])
         scores = np.array(
             [model.calibration.probabilities(d) for d in runtime.progress(decisions, "Judging", len(times))]
@@ -122,6 +129,15 @@ def window_grid(model: Model, window: float | str | None, step: float | str | No
         Length.of("window", usual if window is None else window),
         Length.of("step", _STEP_SECONDS if step is None else step),
     )
+
+
+def _evenly(grid: Grid, clock: Clock) -> Grid:
+    """The same in seconds, so that a gap in the frames has windows too."""
+    period = float(np.median(np.diff(clock.seconds)))
+    window, step = (Length(each.amount * (period if each.in_frames else 1)) for each in (grid.window, grid.step))
+    if step.amount > window.amount:
+        raise KinetraceError(f"a step of {step.amount:g} s would skip video between windows of {window.amount:g} s")
+    return Grid(window, step)
 
 
 def analysis_along(model: Model, grid: Grid) -> Analysis:

@@ -59,6 +59,9 @@ def timeline(
     """Say what happens when in a long recording."""
     from kinetrace.report import figures, timeline_files
 
+    outputs = [output.resolve() for output in (csv, vtt, plot, summary) if output]
+    if len(set(outputs)) < len(outputs):
+        raise KinetraceError("each output needs a file of its own")
     for output in (csv, vtt, summary):
         opt.check_output(output, [model, video, truth])
     opt.check_output(plot, [model, video, truth], figures.PLOT_SUFFIXES)
@@ -92,9 +95,7 @@ def explain(
     """Draw on a video the motion that decided its label."""
     from kinetrace.report.overlay import check_drawing
 
-    check_drawing(output)
-    if output.resolve() == video.resolve():
-        raise KinetraceError(f"{output}: is an input, and will not be overwritten")
+    check_drawing(output, video)
     check_writable(output)
     found = kinetrace.explain(model, video, label=label, start=_time("start", start), end=_time("end", end), **options)
     kinetrace.draw_explanation(found, output)

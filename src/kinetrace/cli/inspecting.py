@@ -30,7 +30,7 @@ def info(
 @opt.with_options()
 def cache(
     terminal: Terminal,
-    action: Annotated[str | None, Argument(metavar="[clear]", help="Delete the cached features.")] = None,
+    action: Annotated[str | None, Argument(metavar="clear", help="Delete the cached features.")] = None,
     as_json: opt.Json = False,
     **options: Any,
 ) -> None:

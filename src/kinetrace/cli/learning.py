@@ -63,7 +63,7 @@ def train(
     **options: Any,
 ) -> None:
     """Learn the classes of a data set, and write a model."""
-    opt.check_output(output, [data, options.get("config")])
+    opt.check_output(output, [data, options.get("config")], is_model=True)
     model = kinetrace.train(data, method, **options)
     model.save(output)
     terminal.result(printing.training_text(output, model))

@@ -34,6 +34,9 @@ Group = dict[str, Any]
 """Options by the name of their keyword argument in the library. All default to None."""
 
 
+_OWN_TABLES = rb'path,labels?,reason,|start,end,label,score\r|\{"path"'
+
+
 def _group(panel: str, **options: tuple[Any, ...]) -> Group:
     """Each option is its type, its placeholder, its help, and any flags that its name does not give."""
     group = {}
@@ -45,7 +48,7 @@ def _group(panel: str, **options: tuple[Any, ...]) -> Group:
 LABELS = _group(
     "Data",
     group_by=(str, "REGEX", "Clips whose file names give the same match are never split between folds."),
-    background=(bool, None, "Learn the stretches that a table of segments leaves unlabelled (the default)."),
+    background=(bool, "", "Learn the stretches that a table of segments leaves unlabelled (the default)."),
     unlabelled=(list[Path], "PATH", "More footage for hallucinate to learn from."),
 )
 BENCHMARK = _group(
@@ -62,7 +65,7 @@ SETTINGS = _group(
     fps=(float, "N", "Rate at which video is analysed."),
     crop=(str, "X,Y,W,H", "Analyse only this region, in pixels."),
     camera=(str, "moving|fixed", "moving (the default) removes camera motion."),
-    subtract_background=(bool, None, "For a fixed camera: track only ViBe's foreground.", "--subtract-background"),
+    subtract_background=(bool, "", "For a fixed camera: track only ViBe's foreground.", "--subtract-background"),
     preset=(str, "fast|original", "fast (the default), or the features of the 2013 programs."),
     backbone=(str, "NAME", "i3d, or a Hugging Face model (default: X-CLIP)."),
 )
@@ -77,7 +80,7 @@ RUNNING = _group(
     "Running",
     jobs=(int, "N", "Cores to use (default: all)."),
     cache=(Path, "DIR", "Folder of cached features; also KINETRACE_CACHE."),
-    quiet=(bool, None, "Show only results and problems.", "--quiet", "-q"),
+    quiet=(bool, "", "Show only results and problems.", "--quiet", "-q"),
 )
 
 
@@ -127,7 +130,9 @@ def _parse_crop(text: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", text)))
 
 
-def check_output(output: Path | None, inputs: Iterable[Path | None], suffixes: Sequence[str] = ()) -> None:
+def check_output(
+    output: Path | None, inputs: Iterable[Path | None], suffixes: Sequence[str] = (), *, is_model: bool = False
+) -> None:
     """Refuse, before any work, an output that cannot be written or that would destroy an input."""
     from kinetrace.video.finding import VIDEO_SUFFIXES
 
@@ -142,8 +147,9 @@ def check_output(output: Path | None, inputs: Iterable[Path | None], suffixes: S
             "an input": any(path and os.path.realpath(path) == os.path.realpath(output) for path in inputs),
             "a video": output.suffix.lower() in VIDEO_SUFFIXES,
             "stored data": re.match(rb"\x1f\x8b|\d+\s+\d+\.\d", start),
-            "a table of labels": re.search(rb"(?im)^(?!.*(score|reason)).*\blabel\b", start)
-            and output.suffix.lower() in (".csv", ".tsv"),
+            "a model": not is_model and b'{"__metadata__":{"kinetrace"' in start,
+            "a table of labels": re.search(rb"(?i)\blabel\b", start.partition(b"\n")[0] if start[8:9] != b"{" else b"")
+            and not re.match(_OWN_TABLES, start),
         }
         if kind := next((kind for kind, matches in kinds.items() if matches), None):
             raise KinetraceError(f"{output}: is {kind}, and will not be overwritten")

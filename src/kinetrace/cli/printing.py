@@ -159,8 +159,10 @@ def comparison_text(comparison: "Comparison") -> str:
 
 def explanation_text(found: "Explanation", output: Path) -> str:
     shares = found.shares
-    parts = f"{shares[shares > 0].sum():+.2f} and {shares[shares < 0].sum():+.2f} from {len(shares):,} trajectories"
-    terms = [parts] * bool(len(shares)) + [f"{found.other:+.2f} from elsewhere"] * (abs(found.other) >= 0.005)
+    parts = f"{shares[shares > 0].sum():+.2f} for and {shares[shares < 0].sum():+.2f} against"
+    terms = [f"{parts} from {len(shares):,} trajectories"] * bool(len(shares)) + [
+        f"{found.other:+.2f} from elsewhere"
+    ] * (abs(found.other) >= 0.005)
     return printable(
         f"Wrote {output}: {found.label} ({found.prediction.scores[found.label]:.2f}). Its decision value of "
         f"{found.decision:+.2f} is {', '.join(terms)}, and {found.intercept:+.2f} as the intercept."

@@ -1,6 +1,8 @@
 """Splitting clips into training and test parts that share no group."""
 
 import warnings
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -92,12 +94,16 @@ def footage_of(data: Dataset, videos: Sequence[str]) -> list[Footage]:
     return [(video, *clip.span) for clip, video in zip(data.clips, videos, strict=True)]
 
 
-def touching(footage: Sequence[Footage], others: Iterable[Footage], gap: float = 0.0) -> np.ndarray:
-    """Whether each of `footage` overlaps one of `others`, or comes within `gap` seconds of it."""
-    spans: dict[str, list[tuple[float, float]]] = {}
-    for video, start, end in others:
-        spans.setdefault(video, []).append((start - gap, end + gap))
-    return np.array([any(a < end and start < b for a, b in spans.get(v, ())) for v, start, end in footage], np.bool_)
+def touching(footage: Sequence[Footage], others: Iterable[Footage], gap: float) -> np.ndarray:
+    """Whether each of `footage` comes within `gap` seconds of one of `others`."""
+    starts, reaches = defaultdict[str, list[float]](list), defaultdict[str, list[float]](lambda: [-np.inf])
+    for video, start, end in sorted(others):
+        starts[video].append(start)
+        reaches[video].append(max(reaches[video][-1], end))
+    gap -= 1e-6
+    return np.array(
+        [reaches[v][bisect_left(starts[v], end + gap)] + gap > start for v, start, end in footage], np.bool_
+    )
 
 
 def given_folds(data: Dataset) -> list[Fold]:

@@ -1,5 +1,6 @@
 """From rows that label stretches of recordings to the clips that are learned from and tested."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -15,6 +16,7 @@ PIECE_SECONDS = 4.0
 """Rows over twice as long are cut into pieces of about this length, since that is what a timeline judges."""
 
 _MOST_PIECES = 25
+_SHORTEST_SECONDS = 0.002
 _SLIVER_SECONDS = 1.0
 _MARGIN_SECONDS = 0.5
 
@@ -76,10 +78,12 @@ def _in_seconds(row: Clip, clock: Clock) -> Clip:
 
 def _fault(row: Clip, duration: float) -> str | None:
     start, end = row.span
-    if start < min(end, duration):
+    if start + _SHORTEST_SECONDS < min(end, duration):
         return None
-    if start < end:
+    if start + _SHORTEST_SECONDS < end:
         fault = f"lies past the video's end, at {duration:.2f} s"
+    elif start < end:
+        fault = "is shorter than any frame; a spreadsheet may have saved its times as parts of a day"
     else:
         fault = "is empty" if start == end else "ends before it starts"
     return (
@@ -97,17 +101,21 @@ def _disentangled(rows: Sequence[Clip]) -> list[Clip]:
     for row in rows:
         start, end = row.span
         shared = np.minimum(ends, end) - np.maximum(starts, start)
-        others = np.flatnonzero(shared >= np.minimum(_SLIVER_SECONDS, np.minimum(ends - starts, end - start) / 2))
-        cuts = list(pairwise(np.unique(np.r_[starts[others], ends[others]].clip(start, end))))
+        real = (shared > _SLIVER_SECONDS + 1e-6) | (2 * shared >= np.minimum(ends - starts, end - start))
+        others = [row, *(rows[i] for i in np.flatnonzero(real).tolist() if _adds_labels(rows[i], row))]
+        cuts = list(pairwise(np.unique(np.clip([other.span for other in others], start, end))))
         least = min(_SLIVER_SECONDS, max(b - a for a, b in cuts))
         for a, b in cuts:
             if b - a >= least:
-                labels = {
-                    name for i in others.tolist() if starts[i] <= (a + b) / 2 < ends[i] for name in rows[i].labels
-                }
+                labels = {name for each in others if each.span[0] <= (a + b) / 2 < each.span[1] for name in each.labels}
                 labels = {name for name in labels if not is_background(name)} or labels
                 pieces.setdefault((a, b), replace(_moved(row, a, b), labels=tuple(sorted(labels))))
     return [pieces[span] for span in sorted(pieces)]
+
+
+def _adds_labels(other: Clip, row: Clip) -> bool:
+    """A label never crosses from a test row to a training row."""
+    return (other.split, other.fold) == (row.split, row.fold) and not set(other.labels) <= set(row.labels)
 
 
 def _cut(row: Clip) -> list[Clip]:
@@ -118,10 +126,11 @@ def _cut(row: Clip) -> list[Clip]:
 
 def _unlabelled(rows: Sequence[Clip], pieces: Sequence[Clip], duration: float) -> Iterator[Clip]:
     """The stretches clear of every row, good or bad. A piece takes after the labelled one that is nearest."""
-    spans, reached = np.array([piece.span for piece in pieces]), 0.0
+    ends, reached = sorted((time, i) for i, piece in enumerate(pieces) for time in piece.span), 0.0
 
     def nearest(time: float) -> Clip:
-        return pieces[int(np.abs(spans - time).min(axis=1).argmin())]
+        after = bisect_left(ends, (time, 0))
+        return pieces[min(ends[max(after - 1, 0) : after + 1], key=lambda end: abs(end[0] - time))[1]]
 
     for start, end in [*sorted(sorted(row.span) for row in rows), (np.inf, np.inf)]:
         stop = min(start - _MARGIN_SECONDS, duration)

@@ -18,6 +18,8 @@ from kinetrace.errors import InputError
 from kinetrace.files import read_text
 
 _COLUMNS = ("path", "label", "group", "fold", "split", "start", "end")
+_LIKE_START = r"start|begin|onset|^(from|in|[tx]_?min|t0)$"
+_LIKE_END = r"(^|[^a-z])end|end$|stop|offset|finish|^(to|out|[tx]_?max|t1)$"
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_ROWS = 50
 _MAX_BYTES = 100_000_000
@@ -38,7 +40,9 @@ def read_table(table: Path, *, default_video: Path | None = None) -> list[Clip]:
     except csv.Error as error:
         raise InputError(table, f"not a readable table ({error})") from None
     _unify(table, rows, needed)
+    _check_times_are_read(table, header, rows)
     mark = decimal_mark(row[name] for row in rows.values() for name in ("start", "end") if name in row)
+    mark = mark or ("," if separator == ";" else None)  # semicolons are for where the comma is the decimal mark
     videos, listings = dict[Path, Path](), dict[Path, dict[str, list[str]]]()
     located = {
         typed: _locate(table.parent, typed, listings)
@@ -67,9 +71,6 @@ def _rows(table: Path, text: str, separator: str, header_index: int, header: lis
         # To ignore a column called "groups" would let its groups leak across folds.
         if name.removesuffix("s") in _COLUMNS and name.removesuffix("s") not in header:
             raise InputError(table, f"unknown column {name!r}; {suggestion(name, _COLUMNS)}")
-        # To ignore one called "onset" would label whole recordings.
-        if re.match(r"(start|end|begin|stop|onset|offset)(?![a-z])", name) and not {"start", "end"} <= set(header):
-            raise InputError(table, f"unknown column {name!r}; times go in columns 'start' and 'end', in seconds")
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     for cells in islice(reader, header_index + 1, None):
         cells = [cell.strip() for cell in cells]
@@ -101,6 +102,18 @@ def _find_header(table: Path, text: str, needed: tuple[str, ...]) -> tuple[str, 
             if set(needed) <= set(names):
                 return separator, index, names
     raise InputError(table, f"no header row with the column{'s' * (len(needed) > 1)} {' and '.join(map(repr, needed))}")
+
+
+def _check_times_are_read(table: Path, header: list[str], rows: dict[int, Row]) -> None:
+    """To ignore times under other names would label whole recordings."""
+    if {"start", "end"} <= set(header):
+        return
+    starts, ends = ([name for name in header if re.search(pattern, name)] for pattern in (_LIKE_START, _LIKE_END))
+    repeats = len({row.get("path") for row in rows.values()}) < len(rows)
+    times = [name for name in header if re.search("time|second", name)] + starts if repeats else []
+    if unknown := [name for name in (starts + ends if starts and ends else times) if name not in _COLUMNS]:
+        cause = "times go in columns 'start' and 'end', in seconds; if these are not of segments, remove the column"
+        raise InputError(table, f"unknown column {unknown[0]!r}; {cause}")
 
 
 def _unify(table: Path, rows: dict[int, Row], needed: tuple[str, ...]) -> None:

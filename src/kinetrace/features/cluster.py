@@ -1,7 +1,6 @@
 """Tasks on Dask distributed. A Dask worker hands each to a process of its own, just as a local run does."""
 
 import logging
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,7 +11,7 @@ from typing import Any
 from kinetrace import __version__
 from kinetrace.errors import KinetraceError
 from kinetrace.features.processes import Lost, Task, run_tasks
-from kinetrace.files import check_writable
+from kinetrace.files import check_writable, scratch_folder
 from kinetrace.runtime import Runtime
 from kinetrace.threads import in_order
 
@@ -20,6 +19,7 @@ _log = logging.getLogger("kinetrace")
 
 _AHEAD = 2000
 _CONNECT_SECONDS = 15
+_PATIENCE_SECONDS = 5
 
 
 def run_on_cluster(job: object, items: Iterable[bytes], runtime: Runtime) -> Iterator[Any]:
@@ -27,9 +27,9 @@ def run_on_cluster(job: object, items: Iterable[bytes], runtime: Runtime) -> Ite
     if not find_spec("distributed"):
         raise KinetraceError('a cluster needs the cluster extra: in a clone of kinetrace, run pip install ".[cluster]"')
     import cloudpickle
-    from distributed import KilledWorker
 
-    with _connected(str(runtime.cluster)) as client, _token(runtime.cache / "features") as token:
+    check_writable((cache := runtime.feature_cache.folder) / "entry")
+    with _connected(str(runtime.cluster)) as client, scratch_folder(cache) as token:  # a worker must see it
         # As a task's result the job travels once to each worker, and unlike scattered data it survives their loss.
         shared = client.submit(bytes, cloudpickle.dumps(job), pure=False)
 
@@ -37,12 +37,7 @@ def run_on_cluster(job: object, items: Iterable[bytes], runtime: Runtime) -> Ite
             task = Task(str(Path.cwd()), b"", item, 1)
             return client.submit(_on_worker, task, shared, token, __version__, runtime.stall_seconds, pure=False)
 
-        for future in in_order(submit, items, _AHEAD):
-            try:
-                result = future.result()
-            except KilledWorker:
-                result = Lost("every worker that was given it died")
-            yield result
+        yield from (_result(future, client) for future in in_order(submit, items, _AHEAD))
 
 
 @contextmanager
@@ -56,22 +51,30 @@ def _connected(address: str) -> Iterator[Any]:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise KinetraceError(f"cannot reach a Dask scheduler at {address} ({error})") from None
+    log = logging.getLogger("distributed.client")
+    level = log.level
+    log.setLevel(logging.CRITICAL)  # it would add a traceback to the error below
     try:
-        if not client.nthreads():
-            _log.warning("the scheduler at %s has no workers yet; waiting for one", address)
         yield client
     except (CancelledError, CommClosedError):
         raise KinetraceError(f"lost the scheduler at {address}; what was done is kept, so run this again") from None
     finally:
         client.close()
+        log.setLevel(level)
 
 
-@contextmanager
-def _token(folder: Path) -> Iterator[Path]:
-    """A file by which a worker knows that it sees the same cache."""
-    check_writable(folder / "token")
-    with tempfile.NamedTemporaryFile(dir=folder, prefix=".", suffix=".token") as file:
-        yield Path(file.name)
+def _result(future: Any, client: Any) -> Any:
+    from distributed import KilledWorker
+
+    noted = False
+    while True:
+        try:
+            return future.result(timeout=_PATIENCE_SECONDS)
+        except KilledWorker:
+            return Lost("every worker that was given it died")
+        except TimeoutError:
+            if not noted and (noted := not client.nthreads()):
+                _log.warning("the scheduler has no workers; waiting for one")
 
 
 def _on_worker(task: Task, job: bytes, token: Path, version: str, stall_seconds: float) -> Any:

@@ -80,7 +80,10 @@ class FeatureStore:
         if data.segmented and analysis.backbone and not analysis.backbone.window:
             raise KinetraceError("window = 0 in [backbone] takes a video whole; segments need a length, such as 64")
         clocks = {path: clip.video.clock for path, clip in self.features(data.paths, analysis).items()}
-        data, errors = place_segments(data, clocks, background=background)
+        listed, (data, errors) = data, place_segments(data, clocks, background=background)
+        if not listed.multi_label and (several := [clip for clip in data.clips if len(clip.labels) > 1]):
+            where = f"line {several[0].line} overlaps another row ({several[0]}: {', '.join(several[0].labels)})"
+            _log.warning("%s: %s, so this is multi-label data", data.source, where)
         for error in errors:
             self.fail(str(error), error)
         return _with_less_background(*self.clips(data, analysis))

@@ -14,9 +14,10 @@ from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.inputs import expand
 from kinetrace.features.pipeline import features_in_memory, features_of, stream_features
 from kinetrace.features.workers import for_each_clip
+from kinetrace.files import replacing
 from kinetrace.methods.base import Method
 from kinetrace.methods.calibration import Calibration
-from kinetrace.methods.model_file import read_model_file, write_model_file
+from kinetrace.methods.model_file import model_file_content, read_model_file
 from kinetrace.methods.recipe import Recipe
 from kinetrace.runtime import PathLike, RunOptions, Runtime
 from kinetrace.threads import single_threaded_libraries
@@ -123,6 +124,11 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write one safetensors file. An existing file is replaced only once the new one is whole."""
+        with replacing(Path(path)) as file:
+            file.write(self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The content of its file."""
         facts = {
             "recipe": self.recipe.table(),
             "classes": self.classes,
@@ -138,7 +144,7 @@ class Model:
             "fingerprints": np.array([list(bytes.fromhex(digest)) for digest, _, _ in self.footage], np.uint8),
             "spans": np.array([span for _, *span in self.footage], float),
         }
-        write_model_file(Path(path), facts, arrays)
+        return model_file_content(facts, arrays)
 
     @classmethod
     def _from_file(cls, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:

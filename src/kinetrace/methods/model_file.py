@@ -12,19 +12,17 @@ from safetensors import SafetensorError, safe_open
 
 from kinetrace import __version__
 from kinetrace.errors import InputError
-from kinetrace.files import replacing
 from kinetrace.trajectories.settings import VERSION
 
 FORMAT = 1
 _KEY = "kinetrace"
 
 
-def write_model_file(path: Path, facts: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> None:
+def model_file_content(facts: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> bytes:
     packed = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     stamped = {"format": FORMAT, "extractor_version": VERSION, "written_by": __version__, **facts}
     stamped["sha256"] = _checksum(stamped, packed)
-    with replacing(path) as file:
-        file.write(safetensors.numpy.save(packed, {_KEY: _json(stamped)}))
+    return safetensors.numpy.save(packed, {_KEY: _json(stamped)})
 
 
 def read_model_file(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Unpack
 
@@ -11,11 +12,13 @@ import numpy as np
 from kinetrace.datasets.clips import BACKGROUND, Clip, Dataset, group_digest, is_background
 from kinetrace.datasets.folds import (
     DEFAULT_FOLDS,
+    GAP_SECONDS,
     blocks_of_time,
     footage_of,
     independent_groups,
     link,
     stratified_folds,
+    touching,
 )
 from kinetrace.datasets.reading import read_dataset
 from kinetrace.errors import InputError, KinetraceError
@@ -82,11 +85,22 @@ def train(
                 store.fail(path, InputError(path, analysis.too_short))
         # A recording's test rows are placed too, or they would be taken for background.
         usable = listed.where(path in videos and path not in store.failures for path in listed.paths)
-        usable = store.placed(usable, analysis, background=background).without_split("test")
+        usable = _clear_of_tests(*store.clips(store.placed(usable, analysis, background=background), analysis))
         check_classes(usable, at_least=2, purpose=purpose, listed=wanted)
         report_oddities(*store.clips(usable, analysis))
         model = fit(usable, replace(recipe, analysis=analysis), store, multi_label=usable.multi_label, footage=footage)
     return replace(model, skipped=tuple(store.failures.values()))
+
+
+def _clear_of_tests(data: Dataset, clips: Sequence[ClipFeatures]) -> Dataset:
+    footage, tested = (
+        footage_of(data, [clip.fingerprint for clip in clips]),
+        np.array([c.split == "test" for c in data.clips], np.bool_),
+    )
+    near = touching(footage, compress(footage, tested), GAP_SECONDS) & ~tested
+    if near.any():
+        _log.warning("%d training clips lie within %g s of a test row, and are left out", near.sum(), GAP_SECONDS)
+    return data.where(~tested & ~near)
 
 
 def check_classes(data: Dataset, *, at_least: int, purpose: str, listed: Dataset | None = None) -> None:

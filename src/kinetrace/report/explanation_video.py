@@ -35,7 +35,7 @@ def draw_explanation(explanation: Explanation, path: PathLike) -> None:
     Trajectories are orange where they speak for the class and blue where against. Under the video runs
     the evidence over time.
     """
-    check_drawing(path := Path(path))
+    check_drawing(path := Path(path), explanation.path)
     write_drawing(path, _frames(explanation, path))
 
 

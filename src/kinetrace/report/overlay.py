@@ -10,15 +10,15 @@ import cv2
 import numpy as np
 
 from kinetrace.checks import check_suffix
-from kinetrace.errors import KinetraceError
+from kinetrace.errors import InputError, KinetraceError
 from kinetrace.files import replacing
 from kinetrace.video.decoding import probe
+from kinetrace.video.drawings import DRAWING_SUFFIXES, is_drawing
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.reading import Reader
 from kinetrace.video.windows import Shot
-from kinetrace.video.writing import Timed, encode_mp4, is_drawing, write_gif, write_png
+from kinetrace.video.writing import Timed, encode_mp4, write_gif, write_png
 
-DRAWING_SUFFIXES = (".mp4", ".gif", ".png")
 MAX_GIF_SECONDS = 120
 
 Colour = tuple[int, int, int]
@@ -35,9 +35,12 @@ class Cohort(NamedTuple):
     colours: np.ndarray
 
 
-def check_drawing(path: Path) -> None:
-    if check_suffix(path, DRAWING_SUFFIXES) != ".png" and path.is_file() and not is_drawing(path):
-        raise KinetraceError(f"{path}: is a video, and will not be overwritten")
+def check_drawing(path: Path, video: Path) -> None:
+    check_suffix(path, DRAWING_SUFFIXES)
+    if video.resolve() in (path.resolve(), path.resolve().parent):
+        raise InputError(path, "is the video itself, or lies among its frames")
+    if path.is_file() and path.stat().st_size and not is_drawing(path):
+        raise InputError(path, "was not drawn by kinetrace, and will not be overwritten")
 
 
 def canvas_reader(video: Path, settings: VideoSettings, output: Path) -> Reader:

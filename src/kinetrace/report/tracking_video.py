@@ -31,7 +31,7 @@ def draw_trajectories(
 
     The parameters are those of `extract`.
     """
-    check_drawing(path := Path(path))
+    check_drawing(path := Path(path), Path(video))
     if model is not None:
         refuse_settings(config=config, **options)
     analysis = (as_model(model).recipe if model else split_options("fisher", config, options)[0]).analysis

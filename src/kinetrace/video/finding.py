@@ -7,6 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from kinetrace.errors import InputError
+from kinetrace.video.drawings import is_drawing
 
 VIDEO_SUFFIXES = frozenset(
     ".264 .265 .lrv .insv "
@@ -80,7 +81,7 @@ def missing_frames(frames: list[Path]) -> str | None:
 def is_frame_folder(folder: Path) -> bool:
     """Images beside videos, or a few above subfolders, are taken for thumbnails."""
     entries, longest = visible_entries(folder), max(map(len, _series(folder)), default=0)
-    if any(path.suffix.lower() in VIDEO_SUFFIXES and path.is_file() for path in entries):
+    if any(path.suffix.lower() in VIDEO_SUFFIXES and path.is_file() and not is_drawing(path) for path in entries):
         return False
     return longest >= (_CLIP_FRAMES if any(path.is_dir() for path in entries) else 2)
 
@@ -98,7 +99,10 @@ def find_videos(
         if path.is_dir():
             yield from find_videos(path, suffixes, (*_above, folder.resolve()))
         elif path.suffix.lower() in suffixes:
-            yield path
+            if is_drawing(path):
+                _log.warning("%s: was drawn by kinetrace, so it is passed over", path)
+            else:
+                yield path
         elif path.suffix.lower() not in IMAGE_SUFFIXES | _SIDECAR_SUFFIXES:
             unknown.append(path.name)
     if unknown and suffixes is VIDEO_SUFFIXES:

@@ -8,11 +8,11 @@ from typing import BinaryIO
 
 import av
 import numpy as np
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from kinetrace.files import replacing
+from kinetrace.video.drawings import MARK
 
-_MARK = "drawn by kinetrace"
 _MILLISECOND = Fraction(1, 1000)
 
 Timed = Iterable[tuple[float, np.ndarray]]
@@ -29,7 +29,7 @@ def write_mp4(path: Path, frames: Iterable[np.ndarray], *, fps: float) -> None:
 def encode_mp4(file: BinaryIO, frames: Timed, *, quality: int = 20) -> None:
     """The same at the frames' own times, and marked as a drawing. `quality` is x264's CRF."""
     ticks = ((round(seconds / _MILLISECOND), pixels) for seconds, pixels in frames)
-    _encode(file, ticks, _MILLISECOND, Fraction(30), quality=quality, comment=_MARK)
+    _encode(file, ticks, _MILLISECOND, Fraction(30), quality=quality, comment=MARK)
 
 
 def _encode(
@@ -64,19 +64,13 @@ def write_gif(path: Path, frames: Timed) -> None:
     )
     lengths = [10 * max(later - earlier, 2) for earlier, later in pairwise(times)]
     with replacing(path) as file:
-        options = {"save_all": True, "append_images": images[1:], "loop": 0, "comment": _MARK}
+        options = {"save_all": True, "append_images": images[1:], "loop": 0, "comment": MARK}
         images[0].save(file, "GIF", duration=[*lengths, *lengths[-1:]] or 100, **options)
 
 
 def write_png(path: Path, pixels: np.ndarray) -> None:
     """Write one RGB frame."""
+    tags = PngImagePlugin.PngInfo()
+    tags.add_text("Comment", MARK)
     with replacing(path) as file:
-        Image.fromarray(pixels).save(file, "PNG")
-
-
-def is_drawing(path: Path) -> bool:
-    """Whether a video was written here as a drawing, and so may be replaced."""
-    with path.open("rb") as file:
-        start = file.read(4096)
-        file.seek(max(path.stat().st_size - 4096, 0))
-        return _MARK.encode() in start + file.read()
+        Image.fromarray(pixels).save(file, "PNG", pnginfo=tags)

@@ -1,5 +1,6 @@
 """Public benchmarks, read from their own layout and annotation files."""
 
+import math
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -56,9 +57,11 @@ def read_benchmark(name: str, root: Path, *, annotations: Path | None = None, sp
     benchmark, shortfalls = BENCHMARKS[name], []
     whole = Dataset(root, tuple(benchmark.read(Download(root, annotations))), benchmark=name)
     splits = list(dict.fromkeys(each for clip in whole.clips for each, _ in clip.roles))
-    for what, count in {"clips": len(whole), "classes": len(whole.classes), "splits": len(splits)}.items():
-        if count < getattr(benchmark, what):
-            shortfalls.append(f"only {count:,} of its {getattr(benchmark, what):,} {what} are listed")
+    sets = max(math.ceil(len(splits) / benchmark.splits), 1)
+    counts = [("clips", len(whole), sets * benchmark.clips), ("splits", len(splits), sets * benchmark.splits)]
+    for what, count, full in [*counts, ("classes", len(whole.classes), benchmark.classes)]:
+        if count < full or (count > full and what == "classes"):
+            shortfalls.append(f"{count:,} {what} are listed, where it has {full:,}")
     if split is not None:
         check_choice("split", split, splits)
         shortfalls += [f"only split {split} of {len(splits)} was asked for"] * (len(splits) > 1)

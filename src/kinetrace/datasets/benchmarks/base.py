@@ -1,5 +1,6 @@
 """What the readers of public benchmarks share."""
 
+import glob
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -33,19 +34,21 @@ class Download:
     @cached_property
     def _by_name(self) -> dict[tuple[str, str], Path]:
         return {
-            (folder, stem(path).casefold()): path
+            (folder, _plain(stem(path))): path
             for path in reversed(self.videos)
             for folder in ("", path.parent.name.casefold())
         }
 
-    def video(self, usual: str, *, in_folder: bool = False) -> Path:
+    def video(self, usual: str) -> Path:
         """The video that usually lies at a relative path, with any ending; or that path, if it is missing."""
         path = Path(usual)
-        return self._by_name.get((path.parent.name.casefold() * in_folder, path.stem.casefold()), self.root / path)
+        anywhere = self._by_name.get(("", _plain(path.stem)), self.root / path)
+        return self._by_name.get((path.parent.name.casefold(), _plain(path.stem)), anywhere)
 
     def files(self, pattern: str) -> list[Path]:
         """Annotation files, one of each name."""
-        found = {path.name: path for path in sorted(self._annotations.rglob(pattern)) if path.name[0] != "."}
+        names = glob.glob(f"**/{pattern}", root_dir=self._annotations, recursive=True)  # noqa: PTH207 (it follows links)
+        found = {Path(name).name: self._annotations / name for name in sorted(names)}
         if not found:
             raise InputError(
                 self._annotations, f"holds no {pattern}; put it there, or give its folder as --annotations"
@@ -55,6 +58,10 @@ class Download:
 
 def stem(video: Path) -> str:
     return video.name if video.is_dir() else video.stem
+
+
+def _plain(name: str) -> str:
+    return name.casefold().removesuffix("_uncomp")
 
 
 def text_of(file: Path) -> str:
@@ -80,7 +87,7 @@ class Benchmark:
     metric
         Its figure is the mean of this over the splits.
     clips, classes, splits
-        How many the whole benchmark has, at least.
+        How many the whole benchmark has, or each of its sets. A download may have a few more clips.
     """
 
     read: Callable[[Download], list[Clip]]

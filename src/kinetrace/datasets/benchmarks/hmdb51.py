@@ -14,8 +14,7 @@ def _read(download: Download) -> list[Clip]:
             sides = roles.setdefault((label, line[1]), [])
             sides += [(split, _SIDES[line[2]])] if line[2] in _SIDES else []
     return [
-        Clip(download.video(f"{label}/{name}", in_folder=True), (label,), roles=tuple(sides))
-        for (label, name), sides in roles.items()
+        Clip(download.video(f"{label}/{name}"), (label,), roles=tuple(sides)) for (label, name), sides in roles.items()
     ]
 
 

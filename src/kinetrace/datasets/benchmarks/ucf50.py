@@ -13,7 +13,7 @@ def _read(download: Download) -> list[Clip]:
     groups: dict[str, dict[str, list]] = {}
     for video in download.videos:
         if match := re.fullmatch(r"v_(.+)_g(\d+)_c\d+", stem(video)):
-            label = match[1] if video.parent == download.root else video.parent.name
+            label = video.parent.name if video.parent.name[:3].lower() == match[1][:3].lower() else match[1]
             groups.setdefault(label, {}).setdefault(str(int(match[2])), []).append(video)
     return [
         Clip(video, (label,), f"{label} {group}", roles=leaving_out(group, _GROUPS))
