@@ -19,8 +19,8 @@ from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.calibration import Calibration
 from kinetrace.methods.dtd import DescriptorPart, Dtd
 from kinetrace.methods.fisher import Fisher, FisherPart
+from kinetrace.methods.fitting import calibration_folds, choose_analysis
 from kinetrace.methods.recipe import Recipe
-from kinetrace.methods.training import calibration_folds, choose_analysis
 from kinetrace.runtime import Runtime
 from kinetrace.threads import single_threaded_libraries
 from measuring import print_table

@@ -23,9 +23,9 @@ from kinetrace.methods.backbone import BackboneOnly, BackbonePart
 from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.calibration import Calibration
 from kinetrace.methods.fisher import Fisher, FisherPart
+from kinetrace.methods.fitting import calibration_folds, choose_analysis
 from kinetrace.methods.hallucinate import HallucinatedPart, window_targets
 from kinetrace.methods.recipe import Recipe
-from kinetrace.methods.training import calibration_folds, choose_analysis
 from kinetrace.runtime import Runtime
 from kinetrace.threads import single_threaded_libraries
 from measuring import print_table

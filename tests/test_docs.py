@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tomllib
@@ -59,11 +60,12 @@ def test_python_examples(page, readers_folder, capsys):
     assert capsys.readouterr().out.startswith("wave")
 
 
-@pytest.mark.slow
 @having("sh")
 def test_commands(page, readers_folder, tmp_path):
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    script, log = _SHELL + "".join(blocks(page, "sh")), tmp_path / "log"
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    script, log = _SHELL + "".join(blocks(page, "sh")).replace("8786", port), tmp_path / "log"
     with (
         log.open("w") as file,
         subprocess.Popen(["bash", "-c", script], env=env, stdout=file, stderr=file, process_group=0) as shell,

@@ -14,8 +14,9 @@ from kinetrace.datasets.folds import DEFAULT_FOLDS, given_folds
 from kinetrace.datasets.reading import read_dataset
 from kinetrace.errors import KinetraceError
 from kinetrace.features.store import FeatureStore
-from kinetrace.methods.recipe import METHODS, Config, Options, Recipe, split_options
-from kinetrace.methods.training import choose_analysis, find_footage
+from kinetrace.methods.fitting import choose_analysis, find_footage
+from kinetrace.methods.options import Config, Options, split_options
+from kinetrace.methods.recipe import METHODS, Recipe
 from kinetrace.runtime import PathLike, Runtime
 from kinetrace.text import rough_duration
 from kinetrace.threads import single_threaded_libraries
@@ -101,8 +102,6 @@ def compare(
         raise KinetraceError(f"methods must be a list of names, not {methods!r}")
     asked = [split_options(name, config, options_for(name, options)) for name in dict.fromkeys(methods)]
     recipes, store = [recipe for recipe, _ in asked], FeatureStore(Runtime.of(**asked[0][1]))
-    for recipe in recipes:
-        recipe.new_method().check_installed()
     listed = read_dataset(Path(data), group_by=group_by)
     footage = find_footage(unlabelled, next((r for r in recipes if r.method == "hallucinate"), recipes[0]), store)
     settled = [replace(recipe, analysis=choose_analysis(listed, recipe, store)) for recipe in recipes]

@@ -28,9 +28,10 @@ from kinetrace.errors import InputError
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.store import FeatureStore
 from kinetrace.features.workers import for_each_clip
+from kinetrace.methods.fitting import choose_analysis, fit
 from kinetrace.methods.model import Model, Prediction
 from kinetrace.methods.recipe import Recipe
-from kinetrace.methods.training import check_classes, choose_analysis, fit, report_oddities
+from kinetrace.methods.soundness import check_classes, report_oddities
 
 _log = logging.getLogger("kinetrace")
 

@@ -14,9 +14,9 @@ from kinetrace.datasets.folds import GAP_SECONDS, footage_of, independent_groups
 from kinetrace.datasets.reading import read_data
 from kinetrace.errors import InputError
 from kinetrace.features.store import FeatureStore
+from kinetrace.methods.fitting import find_footage
 from kinetrace.methods.model import Model, as_model
-from kinetrace.methods.recipe import Config, Options, refuse_settings, split_options
-from kinetrace.methods.training import find_footage
+from kinetrace.methods.options import Config, Options, refuse_settings, split_options
 from kinetrace.runtime import PathLike, Runtime
 from kinetrace.threads import single_threaded_libraries
 

@@ -106,15 +106,9 @@ def explain(
         points, middles = _paths(clip, path, analysis.video)
         if len(shares):
             times, evidence = _shares_over_time(shares, middles, clock, clip.tracker.length)
-        else:
-            windows = features_of(path, along, runtime) if whole and along.grid else clip
-            spans = (
-                windows.backbone_windows.spans.mean(axis=1, keepdims=True) + np.array([-0.01, 0.01])
-                if clip.windows
-                else np.empty((0, 2))
-            )
-            times = clock.seconds_at(spans.mean(axis=1))
-            evidence = np.array([each[index] for each in model.method.decide_windows(windows, spans)])
+        else:  # a backbone that took the clip whole must now take it in parts
+            in_parts = features_of(path, along, runtime) if whole and along.grid else clip
+            times, evidence = _decisions_over_time(model, in_parts, index, clock)
     return Explanation(
         path=path,
         prediction=prediction,
@@ -152,3 +146,10 @@ def _shares_over_time(
     by_step = np.convolve(np.bincount(firsts - firsts.min(), shares), np.full(length, 1 / length))
     steps = firsts.min() + np.arange(len(by_step)) + 0.5
     return clock.seconds_at(steps), by_step * clock.steps[-1] / clock.duration
+
+
+def _decisions_over_time(model: Model, clip: ClipFeatures, index: int, clock: Clock) -> tuple[np.ndarray, np.ndarray]:
+    """The decision value of each of a backbone's windows by itself."""
+    middles = clip.backbone_windows.spans.mean(axis=1) if clip.windows else np.empty(0)
+    decisions = model.method.decide_windows(clip, np.c_[middles, middles]) if clip.windows else ()
+    return clock.seconds_at(middles), np.array([each[index] for each in decisions])

@@ -21,7 +21,8 @@ from kinetrace.files import check_writable
 from kinetrace.methods.codebook import CodebookMethod
 from kinetrace.methods.dtd import Dtd
 from kinetrace.methods.model import Model, as_model
-from kinetrace.methods.recipe import Config, Options, Recipe, refuse_settings, split_options
+from kinetrace.methods.options import Config, Options, refuse_settings, split_options
+from kinetrace.methods.recipe import Recipe
 from kinetrace.npz import Arrays, write_npz
 from kinetrace.runtime import PathLike, Runtime
 from kinetrace.threads import single_threaded_libraries

@@ -28,7 +28,7 @@ def demo(
 ) -> None:
     """Render a small synthetic data set, then evaluate, train and predict on it."""
     from kinetrace.datasets.synthetic import ACTIONS, write_clips, write_recording
-    from kinetrace.methods.recipe import split_options
+    from kinetrace.methods.options import split_options
 
     recipe, running = split_options(method, None, options)  # type: ignore[arg-type]
     clips, new_clips = output / "synthetic-clips", output / "synthetic-new-clips"

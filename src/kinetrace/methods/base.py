@@ -10,7 +10,6 @@ import numpy as np
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.methods.attribution import Attribution
 from kinetrace.methods.stream_errors import StreamErrors
-from kinetrace.networks.loading import require_deep_extra
 from kinetrace.runtime import Runtime
 
 if TYPE_CHECKING:
@@ -74,10 +73,6 @@ class Method(ABC):
     @abstractmethod
     def attribute(self, clip: ClipFeatures, index: int) -> Attribution:
         """Divide one class's decision value among the clip's trajectories, as far as it comes from them."""
-
-    def check_installed(self) -> None:
-        if {"backbone", "dtd"} & set(self.sections):
-            require_deep_extra()
 
     @abstractmethod
     def arrays(self) -> dict[str, np.ndarray]:

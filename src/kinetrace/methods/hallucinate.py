@@ -14,14 +14,15 @@ from scipy.linalg import solve
 from sklearn.utils.extmath import randomized_svd
 
 from kinetrace.encoding import CountSketch, PowerNormalizer
+from kinetrace.encoding.blocks import column_parts
 from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.workers import for_each_clip
 from kinetrace.methods.backbone import BackboneOnly
 from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.kernel_sum import Part, unit
 from kinetrace.methods.stream_errors import StreamErrors
 from kinetrace.methods.targets import Targets
 from kinetrace.runtime import Runtime
-from kinetrace.threads import Threads
 
 if TYPE_CHECKING:
     from kinetrace.methods.recipe import Recipe
@@ -33,18 +34,17 @@ _PENALTIES = (0.1, 1.0, 10.0)
 
 def window_targets(recipe: "Recipe", data: TrainingSet, runtime: Runtime) -> dict[str, np.ndarray]:
     """For each stream, a row for every window of the labelled, then the unlabelled and then the watched clips."""
-    clips = [*data.clips, *data.unlabelled]
+    clips, seed = [*data.clips, *data.unlabelled], data.seed
     targets = Targets(recipe.targets, recipe.analysis.tracker, PowerNormalizer()).fit(clips, data.seed, runtime)
 
     def sketched(clip: ClipFeatures) -> dict[str, np.ndarray]:
         windows = list(targets.of(clip))
         rows = {name: np.array([window[name] for window in windows]) for name in recipe.targets.streams}
-        sketch = CountSketch(_SKETCH, random_state=data.seed)  # the seed makes it the same for every clip
+        sketch = CountSketch(_SKETCH, random_state=seed)  # the seed makes it the same for every clip
         return {name: r if r.shape[1] <= _SKETCH else sketch.fit_transform(r) for name, r in rows.items()}
 
-    with Threads(runtime.jobs) as pool:
-        every = [*clips, *data.watched]
-        found = list(runtime.progress(pool.map(sketched, every), "Targets", len(every)))
+    every = [*clips, *data.watched]
+    found = list(runtime.progress(for_each_clip(sketched, every, runtime), "Targets", len(every)))
     count = sum(len(clip.backbone_windows.spans) for clip in clips)
     return {name: _denoised(np.concatenate([f[name] for f in found]), count, data.seed) for name in found[0]}
 
@@ -97,11 +97,9 @@ class HallucinatedPart(Part):
         self.fit_streams(np.hstack(list(targets.values()))[:count], data)
         if data.watched:
             inputs = np.concatenate([_inputs(clip) for clip in (*data.clips, *data.unlabelled, *data.watched)])
-            for (name, wanted), found in zip(
-                targets.items(),
-                np.hsplit(self._streams(inputs), np.cumsum([t.shape[1] for t in targets.values()])[:-1]),
-                strict=True,
-            ):
+            parts = column_parts([rows.shape[1] for rows in targets.values()], len(self._streams.offset))
+            for (name, wanted), part in zip(targets.items(), parts, strict=True):
+                found = self._streams(inputs)[:, part]
                 stages = {"untrained": np.zeros_like(found), "solved": found}
                 self.errors += [StreamErrors.of(name, stage, said, wanted, count) for stage, said in stages.items()]
         return self

@@ -1,18 +1,14 @@
-"""Everything that decides what is trained: from defaults, a TOML file, and single options."""
+"""Everything that decides what is trained."""
 
 import json
-import re
-import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
-from pathlib import Path
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 from kinetrace.checks import check_choice, check_range, suggestion
-from kinetrace.errors import InputError, KinetraceError
+from kinetrace.errors import KinetraceError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.people import PeopleSettings
-from kinetrace.files import read_text
 from kinetrace.methods.backbone import BackboneOnly
 from kinetrace.methods.base import Method
 from kinetrace.methods.bow import Bow, BowSettings
@@ -23,7 +19,6 @@ from kinetrace.methods.hallucinate import Hallucinate
 from kinetrace.methods.paper_network import ExactFeatures, HafOnly, PaperNetwork
 from kinetrace.methods.targets import TargetSettings
 from kinetrace.networks.settings import BackboneSettings, DtdSettings, NetworkSettings
-from kinetrace.runtime import PathLike, RunOptions
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.trajectories.texture import TextureSettings
 from kinetrace.video.framing import VideoSettings
@@ -51,35 +46,6 @@ _SECTIONS: dict[str, type] = {
     "backbone": BackboneSettings,
     "targets": TargetSettings,
     "network": NetworkSettings,
-}
-
-Config: TypeAlias = PathLike | Mapping[str, Any]
-"""A TOML file, or its content."""
-
-
-class Options(RunOptions, total=False):
-    """Keyword arguments of `train`, `evaluate` and `extract`. They override the config's settings."""
-
-    seed: int | None
-    size: int | None
-    fps: float | None
-    crop: tuple[int, int, int, int] | None
-    camera: str | None
-    subtract_background: bool | None
-    preset: str | None
-    backbone: str | None
-    overrides: Sequence[str] | None
-
-
-# Where each option lies in a config file.
-_PLACES = {
-    "size": ("video", "size"),
-    "fps": ("video", "fps"),
-    "crop": ("video", "crop"),
-    "camera": ("tracker", "camera"),
-    "subtract_background": ("tracker", "subtract_background"),
-    "preset": ("tracker", "preset"),
-    "backbone": ("backbone", "name"),
 }
 
 
@@ -194,75 +160,6 @@ def _check_together(
 
 def _method_class(method: str, *, network: bool) -> type[Method]:
     return _NETWORK_METHODS[method] if network and method in _NETWORK_METHODS else METHODS[method]
-
-
-def split_options(method: str | None, config: Config | None, options: Options) -> tuple[Recipe, RunOptions]:
-    """The recipe that a verb's arguments ask for, and the remaining options."""
-    table = _plain(original := _read_config(config))
-    rest: Any = {}
-    for override in options.get("overrides") or ():
-        _override(table, override)
-    for name, value in {"method": method, **options}.items():
-        if name in RunOptions.__annotations__:
-            rest[name] = value
-        elif name not in ("method", "seed", "overrides", *_PLACES):
-            raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, Options.__annotations__)}")
-        elif value is not None and name in _PLACES:
-            section, key = _PLACES[name]
-            if isinstance(settings := table.setdefault(section, {}), dict):
-                settings[key] = value
-        elif value is not None and name != "overrides":
-            table[name] = value
-    try:
-        recipe = Recipe.from_table(table)
-    except KinetraceError as error:
-        raise _blamed(error, config, original) from None
-    if options.get("backbone") and recipe.analysis.backbone is None:
-        raise KinetraceError(f"method {recipe.method} uses no backbone; choose backbone, hallucinate or fusion")
-    return recipe, rest
-
-
-def _override(table: dict[str, Any], text: str) -> None:
-    """Apply ``section.key=value``. The value is TOML, but a word needs no quotes."""
-    if not (match := re.fullmatch(r"\s*(?:(\w+)\.)?(\w+)\s*=\s*(.+?)\s*", text)):
-        raise KinetraceError(f"a setting is written as section.key=value, such as fisher.gaussians=64, not {text!r}")
-    section, key, typed = match.groups()
-    try:
-        value = tomllib.loads(f"value = {typed}")["value"]
-    except tomllib.TOMLDecodeError:
-        value = typed
-    if isinstance(settings := table.setdefault(section, {}) if section else table, dict):
-        settings[key] = value
-
-
-def refuse_settings(**arguments: object) -> None:
-    """Refuse arguments that a trained model has already fixed."""
-    for name, value in arguments.items():
-        if value is not None and name not in ("seed", *RunOptions.__annotations__):
-            raise KinetraceError(f"a trained model keeps its own settings, so {name} cannot be given with one")
-
-
-def _read_config(config: Config | None) -> Mapping[str, Any]:
-    if config is None or isinstance(config, Mapping):
-        return config or {}
-    try:
-        return tomllib.loads(read_text(Path(config), max_bytes=1_000_000))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(config, str(error)) from None
-
-
-def _blamed(error: KinetraceError, config: Config | None, table: Mapping[str, Any]) -> KinetraceError:
-    """The error with the config file's name, if the file has that fault by itself."""
-    try:
-        Recipe.from_table(table)
-    except KinetraceError as own:
-        if str(own) == str(error) and not (config is None or isinstance(config, Mapping)):
-            return InputError(config, str(error))
-    return error
-
-
-def _plain(table: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: dict(value) if isinstance(value, Mapping) else value for name, value in table.items()}
 
 
 def _known(table: Any, names: list[str], place: str) -> Mapping[str, Any]:

@@ -25,6 +25,7 @@ Colour = tuple[int, int, int]
 
 _SUBPIXELS = 4  # bits
 _GIF_FPS = 12
+_MUTING = 0.2 * np.eye(3) + 0.45 * np.array([0.299, 0.587, 0.114])  # dark, and nearly grey
 
 
 class Cohort(NamedTuple):
@@ -57,24 +58,30 @@ def overlaid(
 
     Cohorts come in order of their starts. Later colours of the palette are drawn on top.
     """
-    cohorts, alive = iter(cohorts), deque[Cohort]()
+    cohorts, alive = iter(cohorts), deque[tuple[float, list[np.ndarray]]]()
     for shot in shots:
-        while (not alive or alive[-1].start < shot.at) and (cohort := next(cohorts, None)):
-            alive.append(cohort)
-            while alive and alive[0].start + alive[0].points.shape[1] - 1 < shot.at:
+        while (not alive or alive[-1][0] < shot.at) and (cohort := next(cohorts, None)):
+            pixels = ((cohort.points * shot.rgb.shape[1::-1] - 0.5) * 2**_SUBPIXELS).astype(np.int32)
+            alive.append((cohort.start, [pixels[cohort.colours == index] for index in range(len(palette))]))
+            while alive and alive[0][0] + pixels.shape[1] - 1 < shot.at:
                 alive.popleft()
-        grey = cv2.cvtColor(cv2.cvtColor(shot.rgb, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
-        canvas, scale = cv2.addWeighted(shot.rgb, 0.2, grey, 0.45, 0), np.array(shot.rgb.shape[1::-1]) << _SUBPIXELS
+        canvas = cv2.transform(shot.rgb, _MUTING)
         shown = [
-            (c, None if whole else round(shot.at - c.start) + 1)
-            for c in alive
-            if 0 < shot.at - c.start < c.points.shape[1]
+            (by_colour, _every_other(by_colour[0].shape[1] - 1 if whole else round(shot.at - start)))
+            for start, by_colour in alive
+            if 0 < round(shot.at - start) < by_colour[0].shape[1]
         ]
         for index, colour in enumerate(palette):
-            for each, reached in shown:
-                lines = (each.points[each.colours == index, :reached] * scale).astype(np.int32) - (1 << _SUBPIXELS - 1)
-                cv2.polylines(canvas, list(lines), False, colour, 1, cv2.LINE_AA, _SUBPIXELS)
+            for by_colour, steps in shown:
+                cv2.polylines(
+                    canvas, list(by_colour[index].take(steps, axis=1)), False, colour, 1, cv2.LINE_AA, _SUBPIXELS
+                )
         yield shot, canvas
+
+
+def _every_other(last: int) -> list[int]:
+    """Half of the points look the same as all, and drawing lines is most of the work."""
+    return [*range(0, last, 2), last]
 
 
 def write_drawing(path: Path, frames: Timed) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinetrace.features.analysis import Analysis
 from kinetrace.methods.model import Model, as_model
-from kinetrace.methods.recipe import Config, Options, refuse_settings, split_options
+from kinetrace.methods.options import Config, Options, refuse_settings, split_options
 from kinetrace.report.figures import band, pixels_of
 from kinetrace.report.overlay import Cohort, canvas_reader, check_drawing, overlaid, write_drawing
 from kinetrace.runtime import PathLike

@@ -1,0 +1,57 @@
+"""What is wrong or odd about the clips that are to be learned from."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+
+from kinetrace.datasets.clips import Clip, Dataset, is_background
+from kinetrace.errors import InputError
+from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.trajectories.text_input import is_stored
+
+_log = logging.getLogger("kinetrace")
+
+
+def check_classes(data: Dataset, *, at_least: int, purpose: str, listed: Dataset | None = None) -> None:
+    """Refuse a single class, or a class that is too small. `data` may be the usable part of what was `listed`."""
+    classes, sizes = sorted({*data.classes, *(listed.classes if listed else ())}), data.class_sizes
+    if len(classes) < 2:
+        found = f"only one class, {classes[0]!r}" if classes else "no clips to train on"
+        raise InputError(data.source, f"has {found}; at least two classes are needed")
+    name = min(classes, key=sizes.__getitem__)
+    if (size := sizes[name]) < at_least:
+        clips = f"{f'only {size}' if size else 'no'}{'' if listed is None else ' usable'} clip{'s' * (size > 1)}"
+        raise InputError(data.source, f"class {name!r} has {clips}, and {purpose} needs at least {at_least}")
+
+
+def report_oddities(data: Dataset, clips: Sequence[ClipFeatures]) -> None:
+    """Name what a model would learn without complaint, but the user may not have meant."""
+    data, clips = long_enough(data, clips)
+    classes = data.classes
+    if 0 < sum(map(is_stored, data.paths)) < len(data):
+        _log.warning("some clips are stored trajectories, so the videos are analysed as those were")
+    first: dict[object, Clip] = {}
+    for clip, found in zip(data.clips, clips, strict=True):
+        if (other := first.setdefault((found.fingerprint, clip.segment), clip)).labels != clip.labels:
+            _log.warning("%s and %s are identical, but have different labels", other, clip)
+    targets = data.targets(classes)
+    for name, members, still in zip(classes, targets.T, still_classes(clips, targets) if clips else (), strict=True):
+        quiet = [str(clip) for clip in data.where(members & [clip.still for clip in clips]).clips]
+        if still and quiet and not is_background(name):
+            _log.warning(
+                "class %r has almost no trajectories in %d of its %d clips (%s), so it is learned as stillness. "
+                "If its subject is small or slow, try --crop, a larger --size, a lower --fps or --camera fixed.",
+                *(name, len(quiet), members.sum(), ", ".join(quiet[:3] + ["..."] * (len(quiet) > 3))),
+            )
+
+
+def long_enough(data: Dataset, clips: Sequence[ClipFeatures]) -> tuple[Dataset, list[ClipFeatures]]:
+    return data.where(not clip.too_short for clip in clips), [clip for clip in clips if not clip.too_short]
+
+
+def still_classes(clips: Sequence[ClipFeatures], targets: np.ndarray) -> np.ndarray:
+    """Classes that are mostly still, or that own most of the still clips when there are several."""
+    still = targets[[clip.still for clip in clips]]
+    counts = still.sum(axis=0)
+    return (2 * counts >= targets.sum(axis=0).clip(min=1)) | ((counts >= 3) & (counts > 2 / 3 * len(still)))
