@@ -46,7 +46,9 @@ def test_a_class_that_will_claim_still_clips_is_named(clips, tmp_path, caplog):
     for seed in range(3):
         write_video(tmp_path / f"clips/jump/frozen{seed}.mp4", [texture(120, 160, seed)] * 20)
     shutil.copy(clips / "wave/person0_wave.mp4", tmp_path / "clips/squat")
-    assert kinetrace.train(tmp_path / "clips", config=SMALL, jobs=1).still_classes == ("jump",)
+    model = kinetrace.train(tmp_path / "clips", config=SMALL, jobs=1)
+    assert (model.still_classes, model.resting_classes) == (("jump",), ())
+    assert kinetrace.timeline(model, tmp_path / "clips/jump/frozen0.mp4", min_score=0).intervals == []
     assert "class 'jump' has almost no trajectories in 3 of its 8 clips" in caplog.text
     assert "person0_wave.mp4 are identical, but have different labels" in caplog.text
 

@@ -106,7 +106,7 @@ def timeline(
     chosen &= [not is_background(name) for name in model.classes]
     edges = np.r_[0, (times[:-1] + times[1:]) / 2, clock.duration]
     moving = _without_gaps(_moving(features, clock.steps_at(edges)), _PAUSE_SECONDS * cells_a_second)
-    chosen &= _without_gaps(chosen & moving, window_cells) | np.isin(model.classes, model.still_classes)
+    chosen &= _without_gaps(chosen & moving, window_cells) | np.isin(model.classes, model.resting_classes)
     intervals = [each for each in merge_intervals(edges, chosen, scores, model.classes) if each.score >= min_score]
     intervals = intervals if model.multi_label else without_overlaps(intervals)
     true = None if rows is None else true_intervals(rows, clock)

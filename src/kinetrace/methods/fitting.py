@@ -25,7 +25,7 @@ from kinetrace.methods.base import TrainingSet
 from kinetrace.methods.calibration import Calibration
 from kinetrace.methods.model import Model
 from kinetrace.methods.recipe import Recipe
-from kinetrace.methods.soundness import long_enough, still_classes
+from kinetrace.methods.soundness import long_enough, resting_classes, still_classes
 from kinetrace.networks.loading import load_backbone, require_deep_extra
 from kinetrace.runtime import PathLike
 
@@ -91,7 +91,7 @@ def fit(
         watched=watched,
     )
     decisions = method.fit(examples, store.runtime)
-    still = still_classes(clips, np.c_[targets, ~targets.any(axis=1)])
+    names, members = np.array([*classes, BACKGROUND]), np.c_[targets, ~targets.any(axis=1)]
     lengths = [
         min(c.span[1], f.video.clock.duration) - c.span[0]
         for c, f in zip(data.clips, clips, strict=True)
@@ -101,7 +101,8 @@ def fit(
     return Model(
         recipe=recipe,
         classes=tuple(classes),
-        still_classes=tuple(np.array([*classes, BACKGROUND])[still].tolist()),
+        still_classes=tuple(names[still_classes(clips, members)].tolist()),
+        resting_classes=tuple(names[resting_classes(clips, members)].tolist()),
         training_clips=len(clips),
         clip_seconds=round(float(np.median(lengths)), 3) if lengths else None,
         footage=tuple(used),

@@ -59,6 +59,8 @@ class Model:
         The class names, sorted.
     still_classes
         The classes whose training clips showed what no motion means. "background" stands for clips with no label.
+    resting_classes
+        Those of them that were mostly still. Only they label a still stretch of a timeline.
     training_clips
         How many labelled clips it learned from.
     clip_seconds
@@ -73,6 +75,7 @@ class Model:
     recipe: Recipe
     classes: tuple[str, ...]
     still_classes: tuple[str, ...]
+    resting_classes: tuple[str, ...]
     training_clips: int
     clip_seconds: float | None
     footage: tuple[Footage, ...] = field(repr=False)
@@ -133,6 +136,7 @@ class Model:
             "recipe": self.recipe.table(),
             "classes": self.classes,
             "still_classes": self.still_classes,
+            "resting_classes": self.resting_classes,
             "multi_label": self.multi_label,
             "training_clips": self.training_clips,
             "clip_seconds": self.clip_seconds,
@@ -154,6 +158,7 @@ class Model:
             recipe=recipe,
             classes=tuple(facts["classes"]),
             still_classes=tuple(facts["still_classes"]),
+            resting_classes=tuple(facts.get("resting_classes", facts["still_classes"])),
             footage=tuple((row.tobytes().hex(), *at) for row, at in zip(arrays["fingerprints"], spans, strict=True)),
             clip_seconds=facts.get("clip_seconds"),
             training_clips=facts["training_clips"],

@@ -50,8 +50,13 @@ def long_enough(data: Dataset, clips: Sequence[ClipFeatures]) -> tuple[Dataset, 
     return data.where(not clip.too_short for clip in clips), [clip for clip in clips if not clip.too_short]
 
 
+def resting_classes(clips: Sequence[ClipFeatures], targets: np.ndarray) -> np.ndarray:
+    """Classes that are mostly still."""
+    return 2 * targets[[clip.still for clip in clips]].sum(axis=0) >= targets.sum(axis=0).clip(min=1)
+
+
 def still_classes(clips: Sequence[ClipFeatures], targets: np.ndarray) -> np.ndarray:
-    """Classes that are mostly still, or that own most of the still clips when there are several."""
+    """The resting classes, and any that owns most of the still clips, unless those are a few strays."""
     still = targets[[clip.still for clip in clips]]
-    counts = still.sum(axis=0)
-    return (2 * counts >= targets.sum(axis=0).clip(min=1)) | ((counts >= 3) & (counts > 2 / 3 * len(still)))
+    counts, several = still.sum(axis=0), np.maximum(3, 0.03 * targets.sum(axis=0))
+    return resting_classes(clips, targets) | ((counts >= several) & (counts > 2 / 3 * len(still)))
