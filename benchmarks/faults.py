@@ -6,6 +6,7 @@ Wrong is a traceback, a hang, a result unlike an undisturbed run's, or an output
 import argparse
 import contextlib
 import io
+import itertools
 import json
 import os
 import shutil
@@ -168,7 +169,9 @@ def _encoded(suffix, codec):
 
 def run(folder, *, kills, damaged, seed):
     trial = Trial(folder, seed)
-    for number in range(kills):
+    for number in itertools.count():  # a run may end before its kill
+        if trial.seen["kills that hit"] >= kills:
+            break
         trial.kill(number)
     trial.damage_videos(damaged // 2)
     trial.damage_files(damaged - damaged // 2)

@@ -28,10 +28,10 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-def having(language):
-    return pytest.mark.parametrize(
-        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
-    )
+def having(language, slow=()):
+    pages = [page for page in PAGES if blocks(page, language)]
+    cases = [pytest.param(page, id=page.name, marks=[pytest.mark.slow] * (page.name in slow)) for page in pages]
+    return pytest.mark.parametrize("page", cases)
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_python_examples(page, readers_folder, capsys):
     assert capsys.readouterr().out.startswith("wave")
 
 
-@having("sh")
+@having("sh", slow=("deep.md", "dtd.md", "reproducing.md"))
 def test_commands(page, readers_folder, tmp_path):
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     with socket.create_server(("127.0.0.1", 0)) as free:

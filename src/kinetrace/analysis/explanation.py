@@ -97,11 +97,12 @@ def explain(
         clip = clip if whole else clip.segment(start, end)
         if clip.count > MAX_TRAJECTORIES:
             raise InputError(path, f"has over {MAX_TRAJECTORIES:,} trajectories to explain; give a start and an end")
-        if (prediction := model.judge(clip, path)).label is None:
+        decisions = model.method.decide(clip)
+        if (prediction := model.judge(clip, path, decisions)).label is None:
             raise InputError(path, f"there is no label to explain: {prediction.reason}")
         label = prediction.label if label is None else known[tidy(label).casefold()]
         index = model.classes.index(label)
-        decision = float(model.method.decide(clip)[index])
+        decision = float(decisions[index])
         shares, intercept = model.method.attribute(clip, index)
         points, middles = _paths(clip, path, analysis.video)
         if len(shares):

@@ -98,7 +98,7 @@ def explain(
     check_drawing(output, video)
     check_writable(output)
     found = kinetrace.explain(model, video, label=label, start=_time("start", start), end=_time("end", end), **options)
-    kinetrace.draw_explanation(found, output)
+    kinetrace.draw_explanation(found, output, jobs=options.get("jobs"))
     terminal.result(printing.explanation_text(found, output))
 
 

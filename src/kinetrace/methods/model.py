@@ -113,13 +113,14 @@ class Model:
             clips = stream_features(videos, self.recipe.for_prediction, runtime)
             yield from for_each_clip(judge, zip(videos, clips, strict=True), runtime)
 
-    def judge(self, clip: ClipFeatures, path: Path | None = None) -> Prediction:
-        """Judge a clip whose features were made with this model's analysis."""
+    def judge(self, clip: ClipFeatures, path: Path | None = None, decisions: np.ndarray | None = None) -> Prediction:
+        """Judge a clip whose features were made with this model's analysis. Its `decisions` may be at hand."""
         if clip.too_short:
             return Prediction(path=path, reason=self.recipe.for_prediction.too_short)
         if clip.still and not clip.count and not self.still_classes:
             return Prediction(path=path, reason="no motion was found, and the model knows no still class")
-        probabilities = self.calibration.probabilities(self.method.decide(clip))
+        decisions = self.method.decide(clip) if decisions is None else decisions
+        probabilities = self.calibration.probabilities(decisions)
         scores = dict(zip(self.classes, probabilities.tolist(), strict=True))
         best = self.classes[probabilities.argmax()]
         labels = tuple(name for name in self.classes if scores[name] > 0.5) if self.multi_label else (best,)

@@ -11,6 +11,7 @@ from kinetrace.analysis.explanation import Explanation
 from kinetrace.report.figures import band, pixels_of, shown
 from kinetrace.report.overlay import Cohort, canvas_reader, check_drawing, overlaid, write_drawing
 from kinetrace.runtime import PathLike
+from kinetrace.threads import job_count, single_threaded_libraries
 from kinetrace.video.framing import Framing
 from kinetrace.video.windows import Shot
 from kinetrace.video.writing import Timed
@@ -29,17 +30,18 @@ _STRENGTHS = (50, 75, 93)  # percentiles of the shares' sizes, at which the colo
 _AGAINST, _FOR = np.divide(_PALETTE[3:5], 255)
 
 
-def draw_explanation(explanation: Explanation, path: PathLike) -> None:
+def draw_explanation(explanation: Explanation, path: PathLike, *, jobs: int | None = None) -> None:
     """Write an ``.mp4``, a ``.gif``, or a ``.png`` of the moment with the most evidence.
 
     Trajectories are orange where they speak for the class and blue where against. Under the video runs
     the evidence over time.
     """
     check_drawing(path := Path(path), explanation.path)
-    write_drawing(path, _frames(explanation, path))
+    with single_threaded_libraries():
+        write_drawing(path, _frames(explanation, path, job_count(jobs)))
 
 
-def _frames(found: Explanation, path: Path) -> Timed:
+def _frames(found: Explanation, path: Path, jobs: int) -> Timed:
     reader, seconds, still = (
         canvas_reader(found.path, found.video, path),
         found.clock.seconds,
@@ -51,7 +53,7 @@ def _frames(found: Explanation, path: Path) -> Timed:
     first = min(first, seconds[-3])
     shots: Iterator[Shot] = (shot for shot in reader.shots() if seconds[shot.number + 1] > first)
     shots = islice(shots, 1) if still else takewhile(lambda shot: seconds[shot.number] < found.end, shots)
-    for shot, canvas in overlaid(shots, _cohorts(found, reader.framing), _PALETTE, whole=still):
+    for shot, canvas in overlaid(shots, _cohorts(found, reader.framing), _PALETTE, whole=still, jobs=jobs):
         now, marked = max(seconds[shot.number] - found.start, 0), foot.copy()
         at = round(left + (right - left) * now / (found.end - found.start))
         marked[: len(foot) * 3 // 4, at : at + 2] = 255

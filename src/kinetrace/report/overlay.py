@@ -12,6 +12,7 @@ import numpy as np
 from kinetrace.checks import check_suffix
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.files import replacing
+from kinetrace.threads import Threads
 from kinetrace.video.decoding import probe
 from kinetrace.video.drawings import DRAWING_SUFFIXES, is_drawing
 from kinetrace.video.framing import VideoSettings
@@ -22,6 +23,7 @@ from kinetrace.video.writing import Timed, encode_mp4, write_gif, write_png
 MAX_GIF_SECONDS = 120
 
 Colour = tuple[int, int, int]
+_Lines = tuple[float, list[np.ndarray]]  # a start, and for each colour the points in parts of a pixel
 
 _SUBPIXELS = 4  # bits
 _GIF_FPS = 12
@@ -47,36 +49,43 @@ def check_drawing(path: Path, video: Path) -> None:
 def canvas_reader(video: Path, settings: VideoSettings, output: Path) -> Reader:
     """Reads the analysed region, on the analysis clock, at a size that is good to look at."""
     info = probe(video)
-    size = 300 if output.suffix.lower() == ".gif" else int(np.clip(min(info.width, info.height), 480, 720))
+    size = 300 if output.suffix.lower() == ".gif" else int(np.clip(min(info.width, info.height), 400, 720))
     return Reader(video, replace(settings, size=size))
 
 
 def overlaid(
-    shots: Iterable[Shot], cohorts: Iterable[Cohort], palette: Sequence[Colour], *, whole: bool = False
+    shots: Iterable[Shot], cohorts: Iterable[Cohort], palette: Sequence[Colour], *, whole: bool = False, jobs: int
 ) -> Iterator[tuple[Shot, np.ndarray]]:
     """Each frame, muted, with the trajectories that are alive in it: as far as they have come, or `whole`.
 
     Cohorts come in order of their starts. Later colours of the palette are drawn on top.
     """
-    cohorts, alive = iter(cohorts), deque[tuple[float, list[np.ndarray]]]()
+
+    def draw(scene: tuple[Shot, list[_Lines]]) -> tuple[Shot, np.ndarray]:
+        shot, alive = scene
+        canvas, lines = cv2.transform(shot.rgb, _MUTING), [list[np.ndarray]() for _ in palette]
+        for start, by_colour in alive:
+            if 0 < (reached := round(shot.at - start)) < (count := by_colour[0].shape[1]):
+                steps = _every_other(count - 1 if whole else reached)
+                for own, points in zip(lines, by_colour, strict=True):
+                    own.extend(points.take(steps, axis=1))
+        for colour, own in zip(palette, lines, strict=True):
+            cv2.polylines(canvas, own, False, colour, 1, cv2.LINE_AA, _SUBPIXELS)
+        return shot, canvas
+
+    with Threads(jobs) as pool:
+        yield from pool.map(draw, _alive(shots, iter(cohorts), len(palette)))
+
+
+def _alive(shots: Iterable[Shot], cohorts: Iterator[Cohort], colours: int) -> Iterator[tuple[Shot, list[_Lines]]]:
+    alive = deque[_Lines]()
     for shot in shots:
         while (not alive or alive[-1][0] < shot.at) and (cohort := next(cohorts, None)):
             pixels = ((cohort.points * shot.rgb.shape[1::-1] - 0.5) * 2**_SUBPIXELS).astype(np.int32)
-            alive.append((cohort.start, [pixels[cohort.colours == index] for index in range(len(palette))]))
+            alive.append((cohort.start, [pixels[cohort.colours == index] for index in range(colours)]))
             while alive and alive[0][0] + pixels.shape[1] - 1 < shot.at:
                 alive.popleft()
-        canvas = cv2.transform(shot.rgb, _MUTING)
-        shown = [
-            (by_colour, _every_other(by_colour[0].shape[1] - 1 if whole else round(shot.at - start)))
-            for start, by_colour in alive
-            if 0 < round(shot.at - start) < by_colour[0].shape[1]
-        ]
-        for index, colour in enumerate(palette):
-            for by_colour, steps in shown:
-                cv2.polylines(
-                    canvas, list(by_colour[index].take(steps, axis=1)), False, colour, 1, cv2.LINE_AA, _SUBPIXELS
-                )
-        yield shot, canvas
+        yield shot, list(alive)
 
 
 def _every_other(last: int) -> list[int]:

@@ -12,7 +12,7 @@ from kinetrace.methods.options import Config, Options, refuse_settings, split_op
 from kinetrace.report.figures import band, pixels_of
 from kinetrace.report.overlay import Cohort, canvas_reader, check_drawing, overlaid, write_drawing
 from kinetrace.runtime import PathLike
-from kinetrace.threads import single_threaded_libraries
+from kinetrace.threads import job_count, single_threaded_libraries
 from kinetrace.trajectories.tracker import judged_paths
 from kinetrace.video.reading import Reader
 
@@ -43,7 +43,9 @@ def draw_trajectories(
             )
         legend = pixels_of(drawing)
     with single_threaded_libraries():
-        drawn = overlaid(reader.shots(), _cohorts(Path(video), analysis), [_REMOVED, _KEPT])
+        drawn = overlaid(
+            reader.shots(), _cohorts(Path(video), analysis), [_REMOVED, _KEPT], jobs=job_count(options.get("jobs"))
+        )
         rate = analysis.video.fps or 25  # for a folder of frames
         write_drawing(path, ((np.nan_to_num(s.seconds, nan=s.at / rate), np.vstack([legend, c])) for s, c in drawn))
 
