@@ -101,7 +101,7 @@ def test_times_are_the_videos_own_at_a_variable_rate(trained, rows, tmp_path):
     kept = [n for n in range(175) if not 55 < n < 120 and (n < 125 or n % 3)]
     times = [n / 25 + 60 * (n >= 120) for n in kept]  # the recorder slept for a minute, and then dropped frames
     video = write_video(tmp_path / "a.mkv", [frames[n] for n in kept], times=times)
-    jump, wave = kinetrace.timeline(trained, video, step="5f", jobs=1).intervals
+    jump, wave = kinetrace.timeline(trained, video, step="5f", min_score=0.3, jobs=1).intervals
     assert jump.end < 3
     assert (wave.label, wave.start, wave.end) == ("wave", pytest.approx(65, abs=0.7), pytest.approx(67, abs=0.5))
 

@@ -4,6 +4,8 @@ import io
 from dataclasses import dataclass
 from itertools import groupby
 
+from PIL import Image
+
 from kinetrace.analysis.results import Evaluation, Trial
 from kinetrace.errors import InputError
 from kinetrace.video.excerpts import excerpts
@@ -15,11 +17,12 @@ _SECONDS = 8.0
 
 @dataclass(frozen=True)
 class Mistake:
-    """`video` is an MP4 of the clip's start, or None if there are no pictures to show."""
+    """`video` is an MP4 of the clip's start, and `poster` a JPEG from its middle. Stored trajectories have neither."""
 
     trial: Trial
     confidence: float
-    video: bytes | None
+    video: bytes = b""
+    poster: bytes = b""
 
 
 def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
@@ -36,8 +39,9 @@ def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
         for clip, shots in zip(clips, found, strict=True):
             if shots:
                 encode_mp4(file := io.BytesIO(), ((s.seconds - shots[0].seconds, s.rgb) for s in shots), quality=27)
-                videos[clip] = file.getvalue()
-    return [Mistake(trial, _confidence(trial, evaluation.multi_label), videos.get(trial.clip)) for trial in worst]
+                Image.fromarray(shots[len(shots) // 2].rgb).save(poster := io.BytesIO(), "JPEG")
+                videos[clip] = file.getvalue(), poster.getvalue()
+    return [Mistake(trial, _confidence(trial, evaluation.multi_label), *videos.get(trial.clip, ())) for trial in worst]
 
 
 def _confidence(trial: Trial, multi_label: bool) -> float:
