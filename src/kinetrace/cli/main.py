@@ -19,6 +19,7 @@ def _interrupted(number: int, frame: FrameType | None) -> None:
 
 def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # kinetrace starts its own threads; this spares BLAS's idle ones
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a label that the locale lacks
     for each in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(each) != signal.SIG_IGN:  # as under nohup
             signal.signal(each, _interrupted)
