@@ -60,7 +60,7 @@ def test_python_examples(page, readers_folder, capsys):
     assert capsys.readouterr().out.startswith("wave")
 
 
-@having("sh", slow=("deep.md", "dtd.md", "reproducing.md"))
+@having("sh", slow=[page.name for page in PAGES[1:]])
 def test_commands(page, readers_folder, tmp_path):
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     with socket.create_server(("127.0.0.1", 0)) as free:

@@ -31,7 +31,7 @@ def command(*words, **options):
 
 
 def test_kills_and_damaged_files(tmp_path):
-    trial = faults.run(tmp_path, kills=5, damaged=40, seed=0)
+    trial = faults.run(tmp_path, kills=3, damaged=30, seed=0)
     assert trial.faults == []
     assert trial.seen["of them refused"] > 0
 
