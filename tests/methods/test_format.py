@@ -1,4 +1,7 @@
-"""Models that an earlier release wrote still say what they said then. Both learned from synthetic clips."""
+"""Models that an earlier release wrote still say what they said then. All learned from synthetic clips.
+
+Those with a backbone use the tiny, random one beside them. Their classes differ in tint too, which it can see.
+"""
 
 import json
 from pathlib import Path
@@ -10,11 +13,20 @@ import kinetrace
 from kinetrace.datasets.synthetic import render
 
 FOLDER = Path(__file__).with_name("format1")
+EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+TINTS = {"jump": (1, 0.6, 0.6), "squat": (0.6, 1, 0.6), "wave": (0.6, 0.6, 1)}
 
 
-@pytest.mark.parametrize("method", ["fisher", "bow"])
-def test_a_model_of_format_1(method):
-    model = kinetrace.load(FOLDER / f"{method}.safetensors")
-    for action, scores in json.loads((FOLDER / "expected.json").read_text())[method].items():
-        prediction = model.predict(render(action, np.random.default_rng(7), frames=36), jobs=1)
+def frames_of(action, seed, *, tinted):
+    frames = render(action, np.random.default_rng(seed), frames=36)
+    return [(frame * TINTS[action]).astype(np.uint8) if tinted else frame for frame in frames]
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_a_model_of_format_1(name):
+    model = kinetrace.load(FOLDER / f"{name}.safetensors")
+    has_backbone = name.startswith(("backbone", "hallucinate", "fusion"))
+    weights = FOLDER / "tiny-backbone" if has_backbone else None
+    for action, scores in EXPECTED[name].items():
+        prediction = model.predict(frames_of(action, 7, tinted=has_backbone), jobs=1, weights=weights)
         assert prediction.scores == pytest.approx(scores, abs=0.03)  # CPUs and OpenCV versions round differently
