@@ -46,7 +46,8 @@ def place_segments(
                 idle += _unlabelled([_in_seconds(row, clock) for row in rows], pieces, clock.duration)
     labelled = replace(data, clips=tuple(placed))
     name = next(filter(is_background, labelled.classes), BACKGROUND)
-    idle = [replace(clip, labels=() if labelled.multi_label else (name,)) for clip in idle]
+    labels = () if labelled.multi_label else (name,)
+    idle = [replace(clip, labels=labels) for clip in idle]
     by_video = replace(data, clips=(*placed, *idle)).by_video()  # a recording is then read at one go
     return replace(data, clips=tuple(chain(*by_video.values()))), errors
 

@@ -14,6 +14,7 @@ from kinetrace.features.keys import content_key
 from kinetrace.networks.loading import require_deep_extra
 from kinetrace.trajectories.boxes import read_boxes
 from kinetrace.video.decoding import count_frames, pictures, probe
+from kinetrace.video.finding import clip_name
 from kinetrace.video.framing import Framing, VideoSettings
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def find_people(path: Path, settings: PeopleSettings, cache: Cache, device: str)
     video = probe(path)
     count = count_frames(video)
     if settings.source == "file":
-        file = path.with_name(f"{path.name if path.is_dir() else path.stem}.bb")
+        file = path.with_name(f"{clip_name(path)}.bb")
         if len(boxes := read_boxes(file)) < count:
             raise InputError(file, f"has boxes for {len(boxes)} frames, but {count} are needed")
         return boxes

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, ClassVar, Self, cast
 
 import numpy as np
 
@@ -36,14 +36,10 @@ class DescriptorPart(Part):
         texture = self._recipe.texture
         return DtdNetwork(texture.canvases, texture.side, classes, self._recipe.dtd, seed)
 
-    def _input(self, clip: ClipFeatures) -> Any:
-        import torch
-
-        return self._network.prepared(torch.from_numpy(clip.textures(self._recipe.texture)[0])).half()
+    def _input(self, clip: ClipFeatures) -> np.ndarray:
+        return self._network.prepared(clip.textures(self._recipe.texture)[0])
 
     def fit(self, data: TrainingSet, runtime: Runtime) -> Self:
-        import torch
-
         from kinetrace.networks.backbone import choose_device
 
         device, cache, classes = choose_device(runtime.device), runtime.feature_cache, data.targets.shape[1]
@@ -62,7 +58,7 @@ class DescriptorPart(Part):
 
         subsets = [np.ones(len(data.clips), np.bool_), *(~test for test in data.held_out)]
         with single_threaded_networks(), Threads(runtime.jobs) as pool:
-            inputs = torch.stack(list(runtime.progress(pool.map(self._input, data.clips), "Drawing", len(data.clips))))
+            inputs = np.stack(list(runtime.progress(pool.map(self._input, data.clips), "Drawing", len(data.clips))))
             trained = runtime.progress(pool.map(learn, subsets), "Training networks", len(subsets))
             (self._network, self.vectors), *others = trained
         self._held_out = [vectors for _, vectors in others]

@@ -97,9 +97,10 @@ class HallucinatedPart(Part):
         self.fit_streams(np.hstack(list(targets.values()))[:count], data)
         if data.watched:
             inputs = np.concatenate([_inputs(clip) for clip in (*data.clips, *data.unlabelled, *data.watched)])
-            parts = column_parts([rows.shape[1] for rows in targets.values()], len(self._streams.offset))
+            outputs = self._streams(inputs)
+            parts = column_parts([rows.shape[1] for rows in targets.values()], outputs.shape[1])
             for (name, wanted), part in zip(targets.items(), parts, strict=True):
-                found = self._streams(inputs)[:, part]
+                found = outputs[:, part]
                 stages = {"untrained": np.zeros_like(found), "solved": found}
                 self.errors += [StreamErrors.of(name, stage, said, wanted, count) for stage, said in stages.items()]
         return self

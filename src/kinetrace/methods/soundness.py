@@ -35,9 +35,9 @@ def report_oddities(data: Dataset, clips: Sequence[ClipFeatures]) -> None:
     for clip, found in zip(data.clips, clips, strict=True):
         if (other := first.setdefault((found.fingerprint, clip.segment), clip)).labels != clip.labels:
             _log.warning("%s and %s are identical, but have different labels", other, clip)
-    targets = data.targets(classes)
+    targets, is_still = data.targets(classes), np.array([clip.still for clip in clips], np.bool_)
     for name, members, still in zip(classes, targets.T, still_classes(clips, targets) if clips else (), strict=True):
-        quiet = [str(clip) for clip in data.where(members & [clip.still for clip in clips]).clips]
+        quiet = [str(clip) for clip in data.where(members & is_still).clips]
         if still and quiet and not is_background(name):
             _log.warning(
                 "class %r has almost no trajectories in %d of its %d clips (%s), so it is learned as stillness. "

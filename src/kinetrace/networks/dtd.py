@@ -48,14 +48,14 @@ class DtdNetwork(nn.Module):
                 nn.init.kaiming_normal_(parameter, generator=random)
         self.linear.weight.data *= 0.1
 
-    def prepared(self, textures: Tensor) -> Tensor:
+    def prepared(self, textures: np.ndarray) -> np.ndarray:
         """Canvases (..., S, side, side) as the first layer takes them. Speeds have a long tail, hence the log."""
-        return functional.max_pool2d(textures, self.settings.shrink).log1p()
+        return functional.max_pool2d(torch.as_tensor(textures), self.settings.shrink).log1p().half().numpy()
 
-    def describe(self, prepared: Tensor) -> np.ndarray:
+    def describe(self, prepared: np.ndarray) -> np.ndarray:
         """The descriptor of one clip: the values of the fourth convolution."""
         with torch.inference_mode():
-            return self.convolutions(prepared[None].float())[0].numpy()
+            return self.convolutions(torch.from_numpy(prepared)[None].float())[0].numpy()
 
     def credit(self, textures: np.ndarray, direction: np.ndarray) -> np.ndarray:
         """Each pixel's integrated gradient of ``direction @ descriptor``, along the way from blank canvases."""
@@ -69,10 +69,17 @@ class DtdNetwork(nn.Module):
         return functional.max_unpool2d(credit, places, shrink, output_size=list(textures.shape[1:])).numpy()
 
     def learn(
-        self, inputs: Tensor, targets: np.ndarray, *, multi_label: bool, seed: int, device: torch.device, cache: Cache
+        self,
+        prepared: np.ndarray,
+        targets: np.ndarray,
+        *,
+        multi_label: bool,
+        seed: int,
+        device: torch.device,
+        cache: Cache,
     ) -> Self:
         """Train on `prepared` canvases, by AdamW with a rate that warms up and then falls along a cosine."""
-        settings, labels = self.settings, torch.tensor(targets).float()
+        settings, inputs, labels = self.settings, torch.from_numpy(prepared), torch.tensor(targets).float()
         self.to(device)
         optimiser = torch.optim.AdamW(self.parameters(), weight_decay=settings.weight_decay)
         loss = functional.binary_cross_entropy_with_logits if multi_label else functional.cross_entropy

@@ -24,6 +24,11 @@ _log = logging.getLogger("kinetrace")
 _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "license", "readme"}
 
 
+def clip_name(video: Path) -> str:
+    """A video's name without its ending. A folder of frames has none."""
+    return video.name if video.is_dir() else video.stem
+
+
 def visible_entries(folder: Path) -> list[Path]:
     """What a person sees in a folder, with numbers in names sorted by value."""
     try:

@@ -11,7 +11,7 @@ from typing import Literal
 from kinetrace.datasets.clips import Clip
 from kinetrace.errors import InputError
 from kinetrace.files import read_text
-from kinetrace.video.finding import find_videos
+from kinetrace.video.finding import clip_name, find_videos
 
 Metric = Literal["accuracy", "mean_class_accuracy", "mean_average_precision"]
 
@@ -34,7 +34,7 @@ class Download:
     @cached_property
     def _by_name(self) -> dict[tuple[str, str], Path]:
         return {
-            (folder, _plain(stem(path))): path
+            (folder, _plain(clip_name(path))): path
             for path in reversed(self.videos)
             for folder in ("", path.parent.name.casefold())
         }
@@ -54,10 +54,6 @@ class Download:
                 self._annotations, f"holds no {pattern}; put it there, or give its folder as --annotations"
             )
         return list(found.values())
-
-
-def stem(video: Path) -> str:
-    return video.name if video.is_dir() else video.stem
 
 
 def _plain(name: str) -> str:

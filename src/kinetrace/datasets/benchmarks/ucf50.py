@@ -2,8 +2,9 @@
 
 import re
 
-from kinetrace.datasets.benchmarks.base import Benchmark, Download, leaving_out, stem
+from kinetrace.datasets.benchmarks.base import Benchmark, Download, leaving_out
 from kinetrace.datasets.clips import Clip
+from kinetrace.video.finding import clip_name
 
 _GROUPS = [str(number) for number in range(1, 26)]
 
@@ -12,7 +13,7 @@ def _read(download: Download) -> list[Clip]:
     """A class is named by its folder, since some file names misspell it. A class's absent group is one missing clip."""
     groups: dict[str, dict[str, list]] = {}
     for video in download.videos:
-        if match := re.fullmatch(r"v_(.+)_g(\d+)_c\d+", stem(video)):
+        if match := re.fullmatch(r"v_(.+)_g(\d+)_c\d+", clip_name(video)):
             label = video.parent.name if video.parent.name[:3].lower() == match[1][:3].lower() else match[1]
             groups.setdefault(label, {}).setdefault(str(int(match[2])), []).append(video)
     return [
