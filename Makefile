@@ -1,8 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+NEWEST_PYTHON ?= 3.15
+NEWEST := $(CURDIR)/.venv/newest
+VIDEO_TESTS := tests/video tests/analysis/test_rates.py tests/analysis/test_explanation.py tests/test_kernel_cache.py
 
-.PHONY: install demo test test-full test-lowest lint pictures lock clean
+.PHONY: install demo test test-full test-newest test-lowest lint pictures lock clean
 
 install: $(INSTALLED)
 
@@ -21,6 +24,14 @@ test: $(INSTALLED)
 
 test-full: test
 	$(BIN)/pytest -m slow
+
+# What a new user gets: no pins, and no extras. Any warning is an error, in the workers too.
+test-newest: $(INSTALLED)
+	rm -rf $(NEWEST)
+	micromamba create --yes --quiet --prefix $(NEWEST) --channel conda-forge python=$(NEWEST_PYTHON) pip
+	$(NEWEST)/bin/python -m pip install --quiet --root-user-action ignore . hypothesis pytest pytest-xdist
+	PYTHONWARNINGS=error $(NEWEST)/bin/kinetrace demo --output $(NEWEST)/demo --cache $(NEWEST)/cache --quiet
+	PYTHONWARNINGS=error $(NEWEST)/bin/pytest --numprocesses 2 --dist loadfile -W error $(VIDEO_TESTS)
 
 test-lowest: $(INSTALLED)
 	$(BIN)/uv venv --quiet --clear .venv/lowest

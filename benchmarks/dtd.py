@@ -56,7 +56,7 @@ def run_fold(tracker, recipe, data, clips, test, runtime):
     """For each row and column, how many test clips are right. As in `evaluate`, one that is not judged is wrong."""
     usable = ~test & ~np.array([clip.too_short for clip in clips])
     training, targets = [clips[i] for i in np.flatnonzero(usable)], data.targets(data.classes)
-    held_out = calibration_folds(data.where(usable), training, targets[usable], recipe.seed)
+    held_out = calibration_folds(data.where(usable), training, targets[usable], recipe)
     examples = TrainingSet(clips=training, targets=targets[usable], held_out=held_out, seed=recipe.seed)
     tests, truth = [clips[i] for i in np.flatnonzero(test)], targets[test]
 

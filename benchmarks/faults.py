@@ -121,7 +121,9 @@ class Trial:
         (cold, named), (warm, _) = (self.finish(self.start(command), "damaged videos", (0, 1)) for _ in range(2))
         judged = [json.loads(line)["path"] for line in cold.splitlines()]
         unaccounted = [
-            f for f in (self.folder / "bad").iterdir() if (f"bad/{f.name}" in judged) == (f"bad/{f.name}:" in named)
+            f
+            for f in (self.folder / "bad").iterdir()
+            if (f"bad/{f.name}" in judged) == (f"error: bad/{f.name}:" in named)
         ]
         if cold != warm or unaccounted or str(self.clips[0]) not in judged:
             self.faults.append(f"damaged videos: the cached run differs, or a result is missing: {unaccounted}")

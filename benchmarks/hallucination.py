@@ -7,7 +7,6 @@ that are done are kept in `--results`, so a run resumes.
 import argparse
 import json
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,7 +27,7 @@ from kinetrace.methods.hallucinate import HallucinatedPart, window_targets
 from kinetrace.methods.recipe import Recipe
 from kinetrace.runtime import Runtime
 from kinetrace.threads import single_threaded_libraries
-from measuring import print_table
+from measuring import cpu_seconds, print_table
 
 BACKBONES = {"xclip": {}, "i3d": {"name": "i3d", "side": 112}}
 STREAMS = {"+ BoW": ["bow"], "+ FV": ["fv1", "fv2"], "+ both (hallucinate)": ["bow", "fv1", "fv2"]}
@@ -39,7 +38,7 @@ def run_fold(recipe, data, clips, test, runtime, shared):
     """For each row, whether each test clip is right. `shared` keeps what does not depend on the backbone."""
     usable = ~test & ~np.array([clip.too_short for clip in clips])
     training, targets = [clips[i] for i in np.flatnonzero(usable)], data.targets(data.classes)
-    held_out = calibration_folds(data.where(usable), training, targets[usable], recipe.seed)
+    held_out = calibration_folds(data.where(usable), training, targets[usable], recipe)
     examples = TrainingSet(clips=training, targets=targets[usable], held_out=held_out, seed=recipe.seed)
     if not shared:
         shared["targets"] = window_targets(recipe, examples, runtime)
@@ -62,10 +61,11 @@ def run_fold(recipe, data, clips, test, runtime, shared):
 
 def seconds_a_clip(paths, analysis, runtime):
     """CPU time for the features that prediction needs, on one thread and from a cold cache."""
-    with tempfile.TemporaryDirectory() as folder:
-        start = time.process_time()
-        list(stream_features(paths, analysis, replace(runtime, cache=Path(folder), jobs=1)))
-        return (time.process_time() - start) / len(paths)
+    for chosen in (paths[:1], paths):  # the first starts the worker, and loads the kernels and the network
+        with tempfile.TemporaryDirectory() as folder:
+            start = cpu_seconds()
+            list(stream_features(chosen, analysis, replace(runtime, cache=Path(folder), jobs=1)))
+    return (cpu_seconds() - start) / len(paths)
 
 
 def paired(right, other, groups):

@@ -32,6 +32,13 @@ def measure(*command: object) -> Usage:
     return Usage(time.perf_counter() - start, cpu, peak / 1e6)
 
 
+def cpu_seconds() -> float:
+    """Of this process and of its workers, alive or ended. `time.process_time` misses the workers."""
+    own = psutil.Process()
+    times = [each.cpu_times() for each in (own, *own.children(recursive=True))]
+    return sum(t.user + t.system + t.children_user + t.children_system for t in times)
+
+
 def installed(program: str) -> Path:
     return Path(sys.executable).with_name(program)
 

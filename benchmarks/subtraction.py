@@ -10,8 +10,8 @@ from kinetrace import TrackerSettings
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.sources import begin_pass
 from kinetrace.trajectories.vibe import ViBe
-from kinetrace.video.decoding import probe
 from kinetrace.video.finding import find_videos
+from kinetrace.video.probing import probe
 from measuring import print_table
 from speed import yardstick_seconds
 

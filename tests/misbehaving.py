@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import time
+from pathlib import Path
 
 from kinetrace.video import watch
 
@@ -24,3 +25,7 @@ def job(path, threads):
         print("this must not reach the parent as an answer")
         logging.getLogger("kinetrace").warning("a note from %s", path.name)
     return path.name
+
+
+def input_is_null(path, threads):
+    return os.path.samestat(os.fstat(0), Path(os.devnull).stat())

@@ -15,6 +15,7 @@ from kinetrace.trajectories.text_output import as_text
 from kinetrace.video.writing import write_mp4
 
 CLASSES = ("jump", "squat", "wave")
+TINTS = {"jump": (1, 0.6, 0.6), "squat": (0.6, 1, 0.6), "wave": (0.6, 0.6, 1)}
 SMALL = {"fisher": {"gaussians": 8, "sample_size": 4000}, "bow": {"words": 60, "sample_size": 4000}}
 SMALL["method"] = "fisher"
 SMALL |= {"backbone": {"name": "i3d", "side": 96, "hop": 10}, "targets": {"gaussians": 8, "words": 30}}
@@ -22,10 +23,15 @@ SMALL["dtd"] = {"epochs": 12, "channels": [8, 8, 16, 16]}
 SMALL_TOML = "[fisher]\ngaussians = 8\nsample_size = 4000\n"
 
 
-def write_clips(folder, *, per_class, seed):
+def frames_of(action, seed, *, tinted=False):
+    frames = render(action, np.random.default_rng(seed), frames=36)
+    return [(frame * TINTS[action]).astype(np.uint8) if tinted else frame for frame in frames]
+
+
+def write_clips(folder, *, per_class, seed, tinted=False):
     for index, action in enumerate(CLASSES):
         for number in range(per_class):
-            frames = render(action, np.random.default_rng([seed, index, number]), frames=36)
+            frames = frames_of(action, [seed, index, number], tinted=tinted)
             write_mp4(folder / action / f"person{number}_{action}.mp4", frames, fps=FPS)
     return folder
 
@@ -47,26 +53,39 @@ def moving_square(count, *, step=(2.0, 0.0), side=40, size=(160, 120), start=(15
 
 
 def write_video(
-    path, frames, *, fps=25, codec="libx264", pixels="yuv420p", times=None, aspect=None, display=None, **options
+    path,
+    frames,
+    *,
+    fps=25,
+    codec="libx264",
+    pixels="yuv420p",
+    times=None,
+    aspect=None,
+    display=None,
+    encoder=None,
+    **options,
 ):
     """Encode grey or RGB frames. `times` are in seconds; `display` is (degrees, mirrored)."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w", container_options=options) as container:
         stream = container.add_stream(codec, rate=fps)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pixels
+        context = stream.codec_context
+        context.height, context.width = frames[0].shape[:2]
+        context.pix_fmt = pixels
         if codec == "libx264":
-            stream.options = {"crf": "14", "preset": "veryfast"}
+            context.options = {"crf": "14", "preset": "veryfast"}
         else:
-            stream.bit_rate = 2_000_000
+            context.bit_rate = 2_000_000
+        context.options |= encoder or {}
         if times is not None:
-            stream.codec_context.time_base = Fraction(1, 1000)
+            context.time_base = Fraction(1, 1000)
         if aspect:
-            stream.codec_context.sample_aspect_ratio = aspect
+            context.sample_aspect_ratio = aspect
         if display:
             stream.set_display_rotation(display[0], hflip=display[1])
         for number, array in enumerate(frames):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(array), "gray" if array.ndim == 2 else "rgb24")
+            layout = "rgb24" if array.ndim == 3 else "gray" if array.dtype == np.uint8 else "gray16le"
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(array), layout)
             if times is not None:
                 frame.pts, frame.time_base = round(times[number] * 1000), Fraction(1, 1000)
             container.mux(stream.encode(frame))
@@ -114,3 +133,19 @@ def framed(image):
     """An image as the kernels hold it."""
     pyramid = one_level(*image.shape[::-1])
     return image_at(pyramid.pack([np.ascontiguousarray(image)]), pyramid.table, 0)
+
+
+def write_late_video(path, frames, *, seconds):
+    """Pictures that start so long after the sound."""
+    with av.open(str(path), "w") as container:
+        video, audio = container.add_stream("libx264", rate=25), container.add_stream("pcm_s16le", 8000, layout="mono")
+        video.codec_context.height, video.codec_context.width = frames[0].shape[:2]
+        sound = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.int16), "s16", "mono")
+        sound.sample_rate, sound.pts = 8000, 0
+        container.mux(audio.encode(sound))
+        for number, array in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(array, "gray" if array.ndim == 2 else "rgb24")
+            frame.pts, frame.time_base = 25 * seconds + number, Fraction(1, 25)
+            container.mux(video.encode(frame))
+        container.mux(video.encode())
+    return path

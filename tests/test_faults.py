@@ -138,8 +138,8 @@ def test_the_cache_command(run, model_file, new_clips, tmp_path):
     assert list(mine.parent.iterdir()) == [mine]
 
 
-def test_a_clock_past_the_limit(model, tmp_path):
-    video = write_video(tmp_path / "a.mkv", moving_square(20), times=[n / 25 + 300_000 * (n > 9) for n in range(20)])
+def test_a_video_past_the_limit(model, tmp_path):
+    video = write_video(tmp_path / "a.mkv", moving_square(20), times=np.arange(20) * 27_000)
     with pytest.raises(InputError, match="past the limit of 72 hours at frame 10"):
         model.predict(video)
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import statistics
 import tomllib
 from pathlib import Path
 
@@ -44,4 +45,5 @@ def test_a_row(benchmark, row, run, clips, request, tmp_path):
     result = json.loads(out)
     assert result["clips"] >= 2
     assert not any(figures["unjudged"] for figures in result["per_class"].values())
-    assert 0 <= result["benchmark"]["score"] <= 1
+    assert list(result["benchmark"]["splits"]) == [fold["name"] for fold in result["folds"]]
+    assert result["benchmark"]["score"] == pytest.approx(statistics.fmean(result["benchmark"]["splits"].values()))

@@ -69,12 +69,22 @@ class Cache:
         with self.read(key) as entry:
             return entry and entry[0].read(entry[1])
 
-    def trim(self, *, spare: str | None = None) -> None:
-        """Delete the least recently used entries down to the limit, and what killed runs left behind."""
+    def open_oversized(self, key: str) -> BinaryIO | None:
+        """An entry that is too large to be kept. Whoever holds it open can read it even after `trim`."""
+        with self.read(key) as entry:
+            if entry and entry[1] + _CHECKSUM_BYTES > self.limit_bytes:
+                return os.fdopen(os.dup(entry[0].fileno()), "rb")
+        return None
+
+    def trim(self) -> None:
+        """Delete entries down to the limit, and what killed runs left behind.
+
+        One that is larger than the limit goes first, since no room can be made for it. Then go the least recently used.
+        """
         remove_abandoned(self.folder)
-        entries = [entry for entry in self._entries() if entry[2].stem != spare]
+        entries = self._entries()
         excess = sum(size for _, size, _ in entries) - self.limit_bytes
-        for _, size, path in sorted(entries):
+        for _, size, path in sorted(entries, key=lambda entry: (entry[1] <= self.limit_bytes, entry)):
             if excess <= 0:
                 break
             with suppress(OSError):

@@ -18,6 +18,13 @@ def check_range(name: str, value: Any, low: float, high: float) -> None:
         raise KinetraceError(f"{name} must be {kind} from {low:,.10g} to {high:,.10g}, not {value!r}")
 
 
+def checked_source_fps(fps: float | None) -> float | None:
+    if fps is None:
+        return None
+    check_range("source_fps", fps, 0.001, 100_000.0)
+    return float(fps)
+
+
 def check_choice(name: str, value: Any, allowed: Any) -> None:
     """Require one of `allowed`, which is a collection of names or a `Literal` type."""
     names = list(get_args(allowed) or allowed)

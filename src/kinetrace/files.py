@@ -5,7 +5,7 @@ import shutil
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -23,10 +23,11 @@ class UnwritableError(KinetraceError):
 
 
 @contextmanager
-def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+def replacing(path: Path, *, durable: bool = True, claim: Callable[[], Path] | None = None) -> Iterator[BinaryIO]:
     """A new file beside `path`, which takes its place if the block ends well and is removed if not.
 
-    A `durable` one is on the disk by then, so that a power cut too leaves the old file or the new.
+    A `durable` one is on the disk by then, so that a power cut too leaves the old file or the new. `claim` is asked
+    at the last moment for the place that it is to take.
     """
     with _draft(path) as draft:
         with draft.open("xb") as file:
@@ -34,7 +35,7 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        draft.replace(path)
+        draft.replace(claim() if claim else path)
 
 
 def check_writable(path: Path) -> None:

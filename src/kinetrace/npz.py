@@ -4,7 +4,7 @@ import shutil
 import tempfile
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
@@ -17,15 +17,20 @@ Arrays = Mapping[str, np.ndarray]
 
 
 def write_npz(
-    path: Path, batches: Iterable[Arrays], *, empty: Arrays | None = None, comment: bytes = b""
+    path: Path,
+    batches: Iterable[Arrays],
+    *,
+    empty: Arrays | None = None,
+    comment: bytes = b"",
+    claim: Callable[[], Path] | None = None,
 ) -> Counter[str]:
     """Write the arrays that joining the batches by name would give, and return their lengths.
 
     An array's header needs its length, so each is first spooled to a file of its own. `empty` gives
-    the shapes for when there is no batch.
+    the shapes for when there is no batch. `claim` is that of `replacing`.
     """
     latest, rows, spools = dict(empty or {}), Counter[str](), dict[str, IO[bytes]]()
-    with replacing(path) as file, ExitStack() as stack:
+    with replacing(path, claim=claim) as file, ExitStack() as stack:
         for batch in batches:
             for name, array in batch.items():
                 if name not in spools:

@@ -1,4 +1,4 @@
-"""Where and how a job runs. Nothing here changes a result, but for a GPU's rounding."""
+"""Where and how a job runs. Only `source_fps` changes a result, but for a GPU's rounding."""
 
 import os
 from collections.abc import Callable, Iterable
@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias, TypedDict
 from platformdirs import user_cache_path
 
 from kinetrace.cache import Cache
-from kinetrace.checks import check_choice, check_range
+from kinetrace.checks import check_choice, check_range, checked_source_fps
 from kinetrace.errors import KinetraceError
 from kinetrace.threads import job_count
 
@@ -32,6 +32,7 @@ class RunOptions(TypedDict, total=False):
     device: str | None
     weights: PathLike | None
     cluster: str | None
+    source_fps: float | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,7 @@ class Runtime:
     device: str
     weights: Path | None
     cluster: str | None
+    source_fps: float | None
     stall_seconds: float
 
     @property
@@ -64,6 +66,7 @@ class Runtime:
         device: str | None = None,
         weights: PathLike | None = None,
         cluster: str | None = None,
+        source_fps: float | None = None,
     ) -> Self:
         """Fill in the defaults.
 
@@ -83,6 +86,8 @@ class Runtime:
             Where the backbone's weights are, if they are not to be downloaded.
         cluster
             The address of a Dask scheduler, whose workers then extract and encode.
+        source_fps
+            The rate of any source that states none: frames in memory or in a folder, a stack, or a raw stream.
         """
         if cache_limit_gb is None:
             cache_limit_gb = _number("KINETRACE_CACHE_LIMIT_GB", DEFAULT_CACHE_GB)
@@ -99,6 +104,7 @@ class Runtime:
             device=device or "auto",
             weights=None if weights is None else Path(weights).expanduser(),
             cluster=cluster or None,
+            source_fps=checked_source_fps(source_fps),
             stall_seconds=stall_seconds,
         )
 

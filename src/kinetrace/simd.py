@@ -13,15 +13,14 @@ files call, such as this, run ``make clean``.
 
 import operator
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic, models, overload, register_model
+
+from kinetrace.kernel_cache import improve_cache
 
 LANES = 8
 
@@ -29,33 +28,6 @@ Lanes: TypeAlias = Any
 """Eight float32 values. They exist only inside compiled code."""
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-class _QuickCache(FunctionCache):
-    """Numba's disk cache, less the half second that it spends readying a compiler that a hit never uses."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            return super().load_overload(signature, _RuntimeOnly(context))
-        except Exception:  # a damaged file: its pickle may raise anything
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError):  # a full disk
-            super().save_overload(signature, compiled)
-
-
-class _RuntimeOnly:
-    def __init__(self, context: Any) -> None:
-        self._context = context
-
-    def refresh(self) -> None:
-        rtsys.initialize(self._context)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._context, name)
 
 
 def kernel(function: _Function) -> _Function:
@@ -69,9 +41,12 @@ def brief_kernel(function: _Function) -> _Function:
 
 
 def _compiled(function: _Function, *, nogil: bool) -> _Function:
-    dispatcher = numba.njit(nogil=nogil, error_model="numpy")(function)
-    with suppress(RuntimeError):  # no folder can be written, so it is compiled in every process
-        dispatcher._cache = _QuickCache(function)
+    options = {"nogil": nogil, "error_model": "numpy"}
+    try:
+        dispatcher = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder can be written, so it is compiled in every process
+        dispatcher = numba.njit(**options)(function)
+    improve_cache(dispatcher)
     return cast(_Function, dispatcher)
 
 
@@ -127,7 +102,7 @@ def _lanewise(emit: Callable[..., Any], *operands: Any, result: Any = _lanes) ->
 
 def _call(builder: Any, name: str, value: Any) -> Any:
     signature = ir.FunctionType(_FLOATS, [_FLOATS])
-    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.v{LANES}f32")
+    function = builder.module.declare_intrinsic(f"llvm.{name}.v{LANES}f32", fnty=signature)
     return builder.call(function, [value])
 
 
@@ -211,7 +186,7 @@ def less_bits(_: Any, a: Any, b: Any) -> Any:
 @intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The position of the lowest set bit of a uint64."""
-    return types.int64(types.uint64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.false_bit)
+    return types.int64(types.uint64), lambda _, builder, __, values: builder.cttz(values[0], ir.IntType(1)(0))
 
 
 def _fold(combine: Callable[..., Any]) -> Callable[..., Any]:
@@ -283,7 +258,7 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, count: int
     if array_type.layout != "C" or len(given) != array_type.ndim:
         raise TypeError(f"cannot index {array_type} with {index_type}")
     index = [context.cast(builder, value, kind, types.intp) for value, kind in given]
-    checked = bool(context.enable_boundscheck)
+    checked = bool(getattr(context, "enable_boundscheck", False))
     if checked:
         last = builder.add(index[-1], index[-1].type(count - 1))
         cgutils.do_boundscheck(context, builder, last, cgutils.unpack_tuple(builder, array.shape)[-1])

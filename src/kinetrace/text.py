@@ -3,7 +3,7 @@
 import csv
 import io
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from kinetrace.files import replacing
@@ -38,6 +38,17 @@ def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
     csv.writer(text).writerows(map(inert, row) for row in rows)
     with replacing(path) as file:
         file.write(text.getvalue().encode(errors="backslashreplace"))
+
+
+def some_of(items: Sequence[object], most: int = 3) -> str:
+    """
+    Examples
+    --------
+    >>> some_of("abc"), some_of("abcde")
+    ('a, b, c', 'a, b, c and 2 more')
+    """
+    shown = ", ".join(map(str, items[:most]))
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 def percent(share: float | None) -> str:

@@ -1,9 +1,11 @@
 """Work on several threads whose result does not depend on their number."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from itertools import islice
 from types import TracebackType
 from typing import Self, TypeVar
@@ -68,6 +70,41 @@ def job_count(jobs: int | None) -> int:
     return jobs
 
 
+class SharedLimit:
+    """A setting of the whole process, held while any block on any thread needs it, and then put back.
+
+    `apply` makes the setting, and returns what undoes that, if anything. Never yield to a caller inside a block.
+    """
+
+    def __init__(self, apply: Callable[[], Callable[[], object] | None]) -> None:
+        self._apply, self._lock, self._holders, self._undoing = apply, threading.Lock(), 0, ExitStack()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if undo := self._apply():  # every time, since more libraries may have been loaded
+                self._undoing.callback(undo)
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._undoing.close()
+
+
+def _limit_opencv() -> Callable[[], None] | None:
+    if (before := cv2.getNumThreads()) == 1:
+        return None
+    cv2.setNumThreads(1)
+    return partial(cv2.setNumThreads, before)
+
+
+_OPENCV = SharedLimit(_limit_opencv)
+_BLAS = SharedLimit(lambda: threadpool_limits(1).restore_original_limits)
+
+
 @contextmanager
 def single_threaded_libraries() -> Iterator[None]:
     """Keep BLAS and OpenCV to the calling thread.
@@ -75,10 +112,15 @@ def single_threaded_libraries() -> Iterator[None]:
     kinetrace splits its work itself, into pieces of a fixed size. A library's own split would
     depend on the number of cores, and so would the rounding of its sums.
     """
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        cv2.setNumThreads(before)
+    with _OPENCV.held(), _BLAS.held():
+        yield
+
+
+def opencv_on_one_thread(items: Iterator[_Item]) -> Iterator[_Item]:
+    """Limit OpenCV while each item is made, but not while the caller has it."""
+    while True:
+        with _OPENCV.held():
+            taken = list(islice(items, 1))
+        if not taken:
+            return
+        yield taken[0]

@@ -15,7 +15,7 @@ COPIES = {
 
 
 @pytest.mark.parametrize("change", COPIES)
-def test_a_near_duplicate_is_a_problem_unless_it_shares_the_group(clips, tmp_path, change):
+def test_a_near_duplicate_is_named_unless_it_shares_the_group(clips, tmp_path, change):
     videos = sorted(clips.glob("*/person[01]*"))
     frames, options = COPIES[change](rgb_frames(videos[0]))
     copy = write_video(tmp_path / "copy.mkv", frames, **options)

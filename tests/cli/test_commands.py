@@ -3,9 +3,13 @@ import json
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
+from typer.testing import CliRunner
 
+from kinetrace.cli.app import app
+from kinetrace.cli.terminal import Terminal
 from support import moving_square, write_video
 
 
@@ -112,3 +116,19 @@ def test_demo(run):
     assert status == 0
     assert "synthetic clips" in out
     assert [verdict.split()[0] for _, verdict in verdicts] == ["jump", "kick", "squat", "wave"]
+
+
+@pytest.mark.parametrize("command", ["", *(each.callback.__name__ for each in app.registered_commands)])
+def test_help_shows_no_python_types(command):
+    result = CliRunner().invoke(app, [*command.split(), "--help"], prog_name="kinetrace")
+    status, out = result.exit_code, result.output
+    assert (status, out.startswith(f"Usage: kinetrace {command}"), "--help" in out) == (0, True, True)
+    assert not set("<>{}") & set(out)
+
+
+def test_the_time_left_does_not_count_compiling(monkeypatch, capsys):
+    now = [0.0]
+    monkeypatch.setattr("kinetrace.cli.terminal.time", SimpleNamespace(monotonic=lambda: now[0]))
+    for number in Terminal(quiet=False).progress(range(30), "Tracking", 30):
+        now[0] += 40 if number == 0 else 1
+    assert capsys.readouterr().err == "Tracking: 17 of 30, about 13 s left\n"

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from kinetrace import InputError
 from kinetrace.datasets.clips import Clip, Dataset
-from kinetrace.datasets.folds import given_folds, link, stratified_folds, touching
+from kinetrace.datasets.folds import given_folds, link, stratified_folds
+from kinetrace.features.footage import overlapping
 
 
 def dataset(**columns):
@@ -53,6 +54,6 @@ _FOOTAGE = st.lists(
 
 
 @given(_FOOTAGE, _FOOTAGE)
-def test_touching_against_its_definition(footage, others):
-    expected = [any(v == w and a < end + 2 and start < b + 2 for w, a, b in others) for v, start, end in footage]
-    assert touching(footage, others, 2).tolist() == expected
+def test_overlapping_against_its_definition(footage, others):
+    expected = [any(v == w and a < end and start < b for w, a, b in others) for v, start, end in footage]
+    assert overlapping(footage, others).tolist() == expected

@@ -3,6 +3,7 @@ import unicodedata
 import pytest
 
 from kinetrace import InputError, KinetraceError
+from kinetrace.datasets.clips import class_named
 from kinetrace.datasets.reading import read_dataset
 
 CLEAN = "path,label,group,fold\nv/a.mp4,Wave,ann,1\nv/b é.mp4,Wave,bo,2\nv/c.mp4,007,bo,2\n"
@@ -136,3 +137,10 @@ def test_a_folder_of_classes(tmp_path, caplog):
 def test_grouping_by_name_adds_to_a_tables_groups(read):
     clips = read("path,label,group\na1.mp4,x,ann\nb1.mp4,x,ann\nb2.mp4,y,bo\nc1.mp4,y,cy\n", group_by="^.").clips
     assert clips[0].group == clips[1].group == clips[2].group != clips[3].group
+
+
+def test_a_whole_number_is_one_label_however_it_is_written(tmp_path):
+    labels = ["01", "1", "1.0", "01", "1,00", "10", "1.5", "1.50", "2"]
+    (table := tmp_path / "t.csv").write_text("path;label\n" + "".join(f"{n}.mp4;{x}\n" for n, x in enumerate(labels)))
+    assert read_dataset(table).class_sizes == {"01": 5, "10": 1, "1.5": 1, "1.50": 1, "2": 1}
+    assert [class_named(name, ["01", "2"]) for name in ("1.0", "02", "3")] == ["01", "2", None]

@@ -15,7 +15,7 @@ from kinetrace.features.pipeline import stream_features
 from kinetrace.features.records import quantise, restore
 from kinetrace.features.sampling import sample_descriptors
 from kinetrace.runtime import Runtime
-from kinetrace.video.decoding import Orientation, VideoInfo
+from kinetrace.video.probing import Orientation, VideoInfo
 from support import moving_square, write_video
 
 TRACKER = TrackerSettings()
@@ -56,7 +56,9 @@ def test_quantising_is_close(values, sign):
 def test_the_cache_is_small_and_keyed_by_content_and_settings(video, runtime):
     cold = features(video, runtime)
     np.testing.assert_allclose(descriptors(cold), extract_trajectories(video).descriptors, atol=0.005)
-    assert entries(runtime)[0].stat().st_size <= 500 * cold.count
+    assert (
+        entries(runtime)[0].stat().st_size <= 496 * cold.count + 100 * 40
+    )  # and for each frame its time and signature
     features(video, runtime, Analysis(tracker=TrackerSettings(camera="fixed")))
     assert len(entries(runtime)) == 2
 

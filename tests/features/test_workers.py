@@ -44,3 +44,8 @@ def test_workers_start_from(way, new_clips, tmp_path):
     )
     arguments = ["-c", notebook] if way == "a notebook" else ["script.py"]
     assert subprocess.check_output([sys.executable, *arguments], cwd=tmp_path, text=True) == "once\n6\n"
+
+
+def test_a_worker_leaves_standard_input_idle(tmp_path):
+    """Windows cannot load NumPy while a thread waits on it."""
+    assert list(for_each_video(misbehaving.input_is_null, [tmp_path], Runtime.of(jobs=1), "")) == [True]

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit, softmax
 from sklearn.svm import SVC
 
+from kinetrace.datasets.folds import Fold
 from kinetrace.methods.calibration import Calibration
 from kinetrace.methods.svm import fit_machines, held_out_decisions
 from kinetrace.methods.vectors import linear_gram
@@ -27,7 +28,9 @@ def test_machines_are_linear_svms():
 def test_held_out_decisions_know_nothing_of_their_clips():
     random = np.random.default_rng(0)
     vectors, targets = random.normal(size=(200, 500)), np.eye(2, dtype=bool)[np.arange(200) % 2]
-    decisions = held_out_decisions(vectors @ vectors.T, targets, [np.arange(200) // 40 == k for k in range(5)], 100, 1)
+    decisions = held_out_decisions(
+        vectors @ vectors.T, targets, [Fold.testing(k, np.arange(200) // 40 == k) for k in range(5)], 100, 1
+    )
     assert (decisions.argmax(axis=1) == targets.argmax(axis=1)).mean() < 0.62
     assert Calibration.fit(decisions, targets, multi_label=False).probabilities(decisions).max() < 0.7
 

@@ -1,4 +1,7 @@
-"""What every method must do."""
+"""What every method must do.
+
+Stick figures are far from what a backbone has learned, so for those methods each class also has a tint.
+"""
 
 import shutil
 
@@ -7,9 +10,10 @@ import numpy as np
 import pytest
 
 import kinetrace
+import support
 from footage import shaken
 from kinetrace.methods.recipe import METHODS
-from support import CLASSES, SMALL, rgb_frames, texture, write_recording, write_table, write_video
+from support import CLASSES, SMALL, TINTS, rgb_frames, texture, write_table, write_video
 
 
 @pytest.fixture(scope="module", params=METHODS)
@@ -22,6 +26,31 @@ def run(method, request):
     """How to run the method: on one core, and with I3D's weights if it has a backbone."""
     needs_weights = "backbone" in METHODS[method].sections
     return {"jobs": 1, "weights": request.getfixturevalue("i3d_weights") if needs_weights else None}
+
+
+@pytest.fixture(scope="module")
+def tinted(method):
+    return "backbone" in METHODS[method].sections
+
+
+@pytest.fixture(scope="module")
+def clips(tinted, tmp_path_factory):
+    return support.write_clips(tmp_path_factory.mktemp("clips"), per_class=5, seed=0, tinted=tinted)
+
+
+@pytest.fixture(scope="module")
+def new_clips(tinted, tmp_path_factory):
+    return support.write_clips(tmp_path_factory.mktemp("new_clips"), per_class=2, seed=1, tinted=tinted)
+
+
+def write_recording(path, script, tinted, seed=0):
+    rows = support.write_recording(path, script, seed=seed)
+    if tinted:
+        tints = [TINTS.get(action, (1, 1, 1)) for action, seconds in script for _ in range(25 * seconds)]
+        write_video(
+            path, [(frame * tint).astype(np.uint8) for frame, tint in zip(rgb_frames(path), tints, strict=True)]
+        )
+    return rows
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +68,9 @@ def still_clip(path, seed):
     return write_video(path, shaken([texture(120, 160, seed)] * 30, pixels=0.5, seed=seed))
 
 
-def test_new_clips_are_recognised(method, trained, new_clips, run):
+def test_new_clips_are_recognised(trained, new_clips, run):
     predictions = list(trained.predict_many([new_clips], **run))
-    right = sum(p.label == p.path.parent.name for p in predictions)
-    assert right >= (6 if METHODS[method].tracks == "always" else 4)  # stick figures are far from Kinetics
+    assert [p.label for p in predictions] == [name for name in CLASSES for _ in range(2)]
     for prediction in predictions:
         assert tuple(prediction.scores) == CLASSES
         assert sum(prediction.scores.values()) == pytest.approx(1)
@@ -72,29 +100,27 @@ def test_a_phone_copy_gets_the_clips_label(trained, new_clips, run, tmp_path, ac
     frames = rgb_frames(video := new_clips / action / f"person1_{action}.mp4")
     sideways = [np.rot90(cv2.resize(frames[n * 25 // 60], (640, 480))) for n in range(len(frames) * 60 // 25)]
     copy = write_video(tmp_path / "phone.mp4", sideways, fps=60, display=(-90, False))
-    assert trained.predict(copy, **run).label == trained.predict(video, **run).label
+    assert trained.predict(copy, **run).label == trained.predict(video, **run).label == action
 
 
-def test_a_timeline(method, trained, run, tmp_path):
-    write_recording(tmp_path / "long.mp4", [("jump", 3), (None, 4), ("wave", 3)])
+def test_a_timeline(tinted, trained, run, tmp_path):
+    write_recording(tmp_path / "long.mp4", [("jump", 3), (None, 4), ("wave", 3)], tinted)
     found = kinetrace.timeline(trained, tmp_path / "long.mp4", min_score=0.34, **run)
-    assert found.intervals
     assert not [each for each in found.intervals if each.start < 6.2 and each.end > 3.8]
-    if METHODS[method].tracks == "always":
-        assert [found.totals[name].seconds > 2 for name in CLASSES] == [True, False, True]
+    assert [found.totals[name].seconds > 2 for name in CLASSES] == [True, False, True]
 
 
-def test_segments_with_overlapping_labels(method, run, tmp_path):
+def test_segments_with_overlapping_labels(method, tinted, run, tmp_path):
     rows = []
-    for seed in range(2):
+    for seed in range(3):
         rows += write_recording(
-            tmp_path / f"{seed}.mp4", [("jump", 2), ("squat", 2), (None, 2), ("wave", 2)], seed=seed
+            tmp_path / f"{seed}.mp4", [("jump", 2), ("squat", 2), (None, 2), ("wave", 2)], tinted, seed
         )
         rows.append((rows[-1][0], "legs", 0, 4))
     table = write_table(tmp_path / "t.csv", "path,label,start,end", rows)
     result = kinetrace.evaluate(table, method, config=SMALL, **run)
-    assert (result.multi_label, result.clips, len(result.folds)) == (True, 8, 2)
-    assert result.mean_average_precision > (0.3 if "backbone" in METHODS[method].sections else 0.7)
+    assert (result.multi_label, result.clips, len(result.folds)) == (True, 12, 3)
+    assert result.mean_average_precision > 0.75  # constant scores reach 0.31, and random ones about 0.45
 
 
 def test_an_explanation(method, trained, new_clips, run, tmp_path):
@@ -111,6 +137,7 @@ def test_an_explanation(method, trained, new_clips, run, tmp_path):
 def test_frames_in_memory(trained, new_clips, run):
     video = new_clips / "jump/person0_jump.mp4"
     from_memory = trained.predict(iter(rgb_frames(video)), **run)
+    assert from_memory.label == "jump"
     assert from_memory.scores == pytest.approx(trained.predict(video, **run).scores, abs=0.1)
 
 
@@ -139,7 +166,7 @@ def test_resting_can_be_learned(method, clips, new_clips, run, tmp_path, caplog)
     assert [each.label for each in idle] == ["resting"] * model.recipe.analysis.track
     assert model.predict([texture(120, 160)] * 16, **run).label == "resting"
     assert model.predict([texture(120, 160)] * 15, **run).label is None
-    assert model.predict(new_clips / "wave/person0_wave.mp4", **run).label != "resting"
+    assert model.predict(new_clips / "wave/person0_wave.mp4", **run).label == "wave"
 
 
 def test_several_labels_a_clip(method, clips, new_clips, run, tmp_path):
@@ -149,6 +176,4 @@ def test_several_labels_a_clip(method, clips, new_clips, run, tmp_path):
     model = kinetrace.load(tmp_path / "model")
     jump, wave = (model.predict(new_clips / name, **run) for name in ("jump/person0_jump.mp4", "wave/person1_wave.mp4"))
     assert jump.labels == tuple(name for name, score in jump.scores.items() if score > 0.5)
-    assert jump.scores["legs"] > wave.scores["legs"]
-    if METHODS[method].tracks == "always":
-        assert (jump.labels, wave.labels) == (("jump", "legs"), ("wave",))
+    assert (jump.labels, wave.labels) == (("jump", "legs"), ("wave",))

@@ -6,20 +6,13 @@ Those with a backbone use the tiny, random one beside them. Their classes differ
 import json
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import kinetrace
-from kinetrace.datasets.synthetic import render
+from support import frames_of
 
 FOLDER = Path(__file__).with_name("format1")
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
-TINTS = {"jump": (1, 0.6, 0.6), "squat": (0.6, 1, 0.6), "wave": (0.6, 0.6, 1)}
-
-
-def frames_of(action, seed, *, tinted):
-    frames = render(action, np.random.default_rng(seed), frames=36)
-    return [(frame * TINTS[action]).astype(np.uint8) if tinted else frame for frame in frames]
 
 
 @pytest.mark.parametrize("name", EXPECTED)

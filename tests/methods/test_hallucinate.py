@@ -25,7 +25,10 @@ def test_prediction_computes_no_trajectory_and_no_flow(head, clips, new_clips, i
     assert model.predict(video, weights=rgb_only, cache=tmp_path / "cold", jobs=1).label in model.classes
 
 
-def test_unlabelled_footage_teaches_the_streams_but_never_holds_a_test_clip(clips, new_clips, i3d_weights, monkeypatch):
+def test_unlabelled_footage_teaches_the_streams_but_never_holds_a_test_clip(
+    clips, new_clips, i3d_weights, tmp_path, monkeypatch
+):
+    copy = write_video(tmp_path / "copy.avi", rgb_frames(clips / "jump/person0_jump.mp4"), codec="mpeg4")
     counts, targets = [], hallucinate.window_targets
 
     def counting(recipe, data, runtime):
@@ -34,7 +37,7 @@ def test_unlabelled_footage_teaches_the_streams_but_never_holds_a_test_clip(clip
 
     monkeypatch.setattr(hallucinate, "window_targets", counting)
     options = {"config": SMALL, "weights": i3d_weights, "jobs": 1}
-    kinetrace.evaluate(clips, "hallucinate", unlabelled=[clips, new_clips], folds=2, **options)
+    kinetrace.evaluate(clips, "hallucinate", unlabelled=[clips, new_clips, copy], folds=2, **options)
     assert counts == [6, 6]
     with_footage = kinetrace.train(clips, "hallucinate", unlabelled=new_clips, **options)
     assert (counts[-1], with_footage.training_clips) == (6, 15)

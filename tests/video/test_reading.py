@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from kinetrace import InputError, KinetraceError, VideoSettings
-from kinetrace.video.decoding import pictures, probe
+from kinetrace.video.decoding import pictures
 from kinetrace.video.finding import find_videos
+from kinetrace.video.probing import probe
 from kinetrace.video.reading import Reader
 from support import moving_square, texture, write_audio, write_video
 
@@ -116,7 +117,7 @@ def test_gaps_and_subfolders_hide_no_frames(tmp_path):
     for name in [*range(10), *range(14, 20), "thumbs/1", "thumbs/2"]:
         cv2.imwrite(str(tmp_path / f"{name}.png"), FRAMES[0])
     assert next(find_videos(tmp_path)) == tmp_path
-    assert probe(tmp_path).gaps == "4 frames are missing, the first after 9.png"
+    assert probe(tmp_path).problems == ("4 frames are missing, the first after 9.png",)
 
 
 def test_arrays_of_the_wrong_kind_are_refused():

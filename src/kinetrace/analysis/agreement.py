@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from kinetrace.analysis.intervals import Interval
-from kinetrace.datasets.clips import Dataset, is_background, spellings
+from kinetrace.datasets.clips import Dataset, class_named, is_background
 from kinetrace.datasets.segments import rows_in_seconds
 from kinetrace.datasets.table import read_table
 from kinetrace.errors import InputError
-from kinetrace.video.clock import Clock
+from kinetrace.video.clock import Clock, longest_interval
 
 _log = logging.getLogger("kinetrace")
 
@@ -34,6 +34,8 @@ class Agreement:
         Intervals that touch no true one of their class.
     onset_error_seconds
         The median distance between the starts of intervals that match at 0.1.
+    trained_share
+        The share of the video that the model was trained on. Unless it is 0, the other figures are too good.
     """
 
     frame_accuracy: float
@@ -43,6 +45,7 @@ class Agreement:
     false_alarms: int
     false_alarms_per_hour: float
     onset_error_seconds: float | None
+    trained_share: float = 0.0
 
 
 def read_truth(table: Path, video: Path, classes: Sequence[str]) -> Dataset:
@@ -56,11 +59,8 @@ def read_truth(table: Path, video: Path, classes: Sequence[str]) -> Dataset:
         raise InputError(table, f"has no row for {video}")
     if own and not any(row.segment for row in own):
         raise InputError(table, "needs the columns 'start' and 'end'")
-    usual = spellings([*classes, *(name for row in own for name in row.labels)])
-    known = {usual[name]: name for name in classes}
-    named = (
-        replace(row, labels=tuple(known.get(usual[n], n) for n in row.labels if not is_background(n))) for row in own
-    )
+    known = {name: class_named(name, classes) or name for name in {name for row in own for name in row.labels}}
+    named = (replace(row, labels=tuple(known[n] for n in row.labels if not is_background(n))) for row in own)
     truth = Dataset(table, tuple(named))
     if unknown := sorted(set(truth.classes) - set(classes)):
         _log.warning("%s: the model has no class %s, so those rows count as missed", table, ", ".join(unknown))
@@ -74,9 +74,12 @@ def true_intervals(truth: Dataset, clock: Clock) -> list[Interval]:
     return sorted(Interval(*row.span, name) for row in rows for name in row.labels)
 
 
-def agreement(found: Sequence[Interval], true: Sequence[Interval], clock: Clock) -> Agreement:
-    """A frame has the labels of its middle."""
-    middles = (clock.seconds[:-1] + clock.seconds[1:]) / 2
+def agreement(
+    found: Sequence[Interval], true: Sequence[Interval], clock: Clock, trained: Sequence[tuple[float, float]] = ()
+) -> Agreement:
+    """A frame has the labels of its middle. `trained` are the stretches that the model has seen."""
+    intervals = np.diff(clock.seconds)
+    middles = clock.seconds[:-1] + intervals.clip(max=longest_interval(float(np.median(intervals)))) / 2
     right, labelled = np.ones(len(middles), np.bool_), np.zeros(len(middles), np.bool_)
     overlaps, false_alarms = [], 0
     for name in {each.label for each in (*found, *true)}:
@@ -96,8 +99,9 @@ def agreement(found: Sequence[Interval], true: Sequence[Interval], clock: Clock)
             for least in (0.1, 0.25, 0.5)
         },
         false_alarms=false_alarms,
-        false_alarms_per_hour=false_alarms * 3600 / clock.duration,
+        false_alarms_per_hour=false_alarms * 3600 / clock.recorded_seconds,
         onset_error_seconds=statistics.median(onsets) if onsets else None,
+        trained_share=float(_covered(np.array(trained).reshape(-1, 2), middles).mean()),
     )
 
 

@@ -15,7 +15,7 @@ from kinetrace.datasets.reading import read_dataset
 from kinetrace.errors import KinetraceError
 from kinetrace.features.store import FeatureStore
 from kinetrace.methods.fitting import choose_analysis, find_footage
-from kinetrace.methods.options import Config, Options, split_options
+from kinetrace.methods.options import Config, Options, note_unused, read_options
 from kinetrace.methods.recipe import METHODS, Recipe
 from kinetrace.runtime import PathLike, Runtime
 from kinetrace.text import rough_duration
@@ -100,8 +100,11 @@ def compare(
     """
     if isinstance(methods, str) or not methods:
         raise KinetraceError(f"methods must be a list of names, not {methods!r}")
-    asked = [split_options(name, config, options_for(name, options)) for name in dict.fromkeys(methods)]
-    recipes, store = [recipe for recipe, _ in asked], FeatureStore(Runtime.of(**asked[0][1]))
+    asked = [read_options(name, config, options_for(name, options)) for name in dict.fromkeys(methods)]
+    recipes, store = [recipe for recipe, _, _ in asked], FeatureStore(Runtime.of(**asked[0][1]))
+    note_unused({name: why for name, why in asked[0][2].items() if all(name in unused for _, _, unused in asked)})
+    if options.get("backbone") and not any(recipe.analysis.backbone for recipe in recipes):
+        note_unused({"backbone": "none of these methods has one"})
     listed = read_dataset(Path(data), group_by=group_by)
     footage = find_footage(unlabelled, next((r for r in recipes if r.method == "hallucinate"), recipes[0]), store)
     settled = [replace(recipe, analysis=choose_analysis(listed, recipe, store)) for recipe in recipes]

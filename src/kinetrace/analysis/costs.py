@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from kinetrace.datasets.clips import Dataset
@@ -17,9 +18,10 @@ from kinetrace.methods.model import Model
 from kinetrace.methods.recipe import Recipe
 from kinetrace.runtime import Runtime
 from kinetrace.trajectories.text_input import is_stored
-from kinetrace.video.decoding import count_frames, probe
+from kinetrace.video.decoding import count_frames
 from kinetrace.video.excerpts import excerpts
 from kinetrace.video.framing import Framing, VideoSettings
+from kinetrace.video.probing import probe
 from kinetrace.video.writing import write_mp4
 
 _SAMPLES = 3
@@ -88,7 +90,11 @@ class Costs:
 @contextmanager
 def costs_of(data: Dataset, video: VideoSettings, runtime: Runtime) -> Iterator[Costs]:
     paths = [path for path in data.by_video() if not is_stored(path)]
-    results = zip(paths, for_each_video(_seconds, paths, runtime, "Measuring"), strict=True)
+    results = zip(
+        paths,
+        for_each_video(partial(_seconds, source_fps=runtime.source_fps), paths, runtime, "Measuring"),
+        strict=True,
+    )
     lengths = {path: seconds for path, seconds in results if not isinstance(seconds, InputError)}
     long_enough = [path for path, seconds in lengths.items() if seconds >= 1]
     with scratch_folder() as folder:
@@ -98,20 +104,20 @@ def costs_of(data: Dataset, video: VideoSettings, runtime: Runtime) -> Iterator[
         for path in long_enough[:: max(len(long_enough) // _SAMPLES, 1)][:_SAMPLES]:
             start = min(max(lengths[path] - _SAMPLE_SECONDS, 0) / 2, 30)
             try:
-                Framing(info := probe(path), video)
+                Framing(info := probe(path, runtime.source_fps), video)
                 fps = min(info.fps or 30, 60)
-                (shots,) = excerpts(path, [(start, start + _SAMPLE_SECONDS)])
+                (shots,) = excerpts(path, [(start, start + _SAMPLE_SECONDS)], source_fps=runtime.source_fps)
             except InputError:  # cross-validation names it
                 continue
             if len(shots) >= fps * _SAMPLE_SECONDS / 2:  # else it has a gap there
                 samples.append(Path(folder, f"{len(samples)}.mp4"))
                 write_mp4(samples[-1], (shot.rgb for shot in shots), fps=fps)
-        alone = replace(runtime.alone(), cache=Path(folder))
+        alone = replace(runtime.alone(), cache=Path(folder), source_fps=None)
         yield Costs(samples, sum(lengths.values()), alone)
 
 
-def _seconds(path: Path, threads: int) -> float:
-    video = probe(path)
+def _seconds(path: Path, threads: int, *, source_fps: float | None) -> float:
+    video = probe(path, source_fps)
     return count_frames(video) / (video.fps or 30)
 
 

@@ -13,19 +13,18 @@ from kinetrace.analysis.results import Evaluation, Trial, summarise
 from kinetrace.analysis.saved_folds import fold_key, load_fold, save_fold
 from kinetrace.checks import check_range
 from kinetrace.datasets.clips import Dataset
+from kinetrace.datasets.copies import common_clocks
 from kinetrace.datasets.folds import (
     DEFAULT_FOLDS,
-    GAP_SECONDS,
     Fold,
     automatic_folds,
     blocks_of_time,
-    footage_of,
     given_folds,
     independent_groups,
-    touching,
 )
 from kinetrace.errors import InputError
 from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.footage import Footage, clear_of, reached, shared_footage, signatures_of
 from kinetrace.features.store import FeatureStore
 from kinetrace.features.workers import for_each_clip
 from kinetrace.methods.fitting import choose_analysis, fit
@@ -38,10 +37,11 @@ _log = logging.getLogger("kinetrace")
 
 @dataclass(frozen=True)
 class Plan:
-    """The usable clips, the group of each, and the folds. Any method can run on it."""
+    """The usable clips, the group and the footage of each, and the folds. Any method can run on it."""
 
     data: Dataset
     groups: np.ndarray
+    footage: list[Footage]
     folds: list[Fold]
     duplicates: list[list[str]]
 
@@ -73,7 +73,8 @@ def plan_folds(listed: Dataset, recipe: Recipe, store: FeatureStore, *, count: i
     if given and not (given_folds(data) if data.benchmark else len({c.split or c.fold for c in data.clips}) > 1):
         raise InputError(data.source, "the readable clips are all on one side of its split or in one fold")
     report_oddities(data, clips)
-    videos = [clip.fingerprint for clip in clips]
+    footage = shared_footage(data, clips)
+    videos = [each.video for each in footage]
     groups = independent_groups(data, videos)
     if data.segmented and len(set(groups)) == 1 and len(set(videos)) == 1:
         groups = blocks_of_time(data, videos, count or DEFAULT_FOLDS)
@@ -82,13 +83,13 @@ def plan_folds(listed: Dataset, recipe: Recipe, store: FeatureStore, *, count: i
         raise InputError(data.source, "its clips form a single group, so none can be tested against another")
     if count and len(folds) < count:
         _log.warning("the groups allow only %d folds, not %d", len(folds), count)
-    folds = [_with_training(fold, data, videos) for fold in folds]
-    return Plan(data, groups, folds, report_duplicates(store.features(data.paths, analysis)))
+    widened = reached(footage, analysis)
+    folds = [_with_training(fold, data, widened) for fold in folds]
+    return Plan(data, groups, footage, folds, report_duplicates(store.features(data.paths, analysis)))
 
 
-def _with_training(fold: Fold, data: Dataset, videos: Sequence[str]) -> Fold:
-    footage = footage_of(data, videos)
-    train = fold.train & ~touching(footage, (footage[i] for i in np.flatnonzero(fold.test)), GAP_SECONDS)
+def _with_training(fold: Fold, data: Dataset, footage: Sequence[Footage]) -> Fold:
+    train = fold.train & clear_of(footage, fold.test)
     learned = data.where(train).classes
     if absent := sorted(set(data.classes) - set(learned)):
         if len(learned) < 2 or not (data.segmented or data.benchmark):
@@ -102,12 +103,12 @@ def _with_training(fold: Fold, data: Dataset, videos: Sequence[str]) -> Fold:
 
 
 def report_duplicates(features: Mapping[Path, ClipFeatures]) -> list[list[str]]:
-    files: dict[str, list[str]] = {}
+    clocks, files = common_clocks(signatures_of(features.values())), dict[str, list[str]]()
     for path, clip in features.items():
-        files.setdefault(clip.fingerprint, []).append(str(path))
+        files.setdefault(clocks[clip.fingerprint][0], []).append(str(path))
     duplicates = [paths for paths in files.values() if len(paths) > 1]
     for paths in duplicates:
-        _log.warning("identical videos, of which none is trained on while another is tested: %s", ", ".join(paths))
+        _log.warning("these show the same footage, which is never trained on while it is tested: %s", ", ".join(paths))
     return duplicates
 
 
@@ -127,12 +128,14 @@ def fold_results(
     With `watch`, the first fold notes how well its test clips are hallucinated.
     """
     for fold in store.runtime.progress(plan.folds, "Folds", len(plan.folds)):
-        training, tested = plan.data.where(fold.train), plan.data.where(fold.test)
-        settled = replace(recipe, analysis=choose_analysis(training, recipe, store))
+        settled = replace(recipe, analysis=choose_analysis(plan.data.where(fold.train), recipe, store))
+        tested = plan.data.where(fold.test)
+        # This fold's features may reach further than those that the plan was made with.
+        training = plan.data.where(fold.train & clear_of(reached(plan.footage, settled.analysis), fold.test))
         sides = [store.clips(side, settled.analysis) for side in (training, tested)]
         extra = [clip.fingerprint for clip in store.features(footage, settled.analysis).values()]
         cache, multi_label, groups = store.runtime.feature_cache, plan.data.multi_label, plan.groups[fold.test]
-        key = fold_key(settled, sides, extra, multi_label, store.runtime.device)
+        key = fold_key(settled, sides, extra, multi_label, store.runtime.device, store.runtime.source_fps)
         watched = sides[1][1] if watch and fold is plan.folds[0] else []
         if not watched and fold is not plan.folds[-1] and (saved := load_fold(cache, key, sides[1][0].paths)):
             yield FoldResult(None, _trials(fold.name, tested, groups, sides[1][0], saved[0]), saved[1])
@@ -165,6 +168,7 @@ def cross_validate(
         grouped=plan.grouped,
         duplicates=plan.duplicates,
         failed=list(store.failures.values()),
+        source_fps=store.runtime.source_fps,
         seed=recipe.seed,
     )
     return replace(result, recipe=recipe, stream_errors=errors), fold.model, seconds

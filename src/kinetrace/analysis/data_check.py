@@ -2,15 +2,16 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from kinetrace.analysis.measuring import Measured, measure_stored, measure_video
-from kinetrace.analysis.near_duplicates import near_duplicates
 from kinetrace.datasets.benchmarks import Holdings
 from kinetrace.datasets.clips import Dataset
+from kinetrace.datasets.copies import find_copies
 from kinetrace.datasets.folds import DEFAULT_FOLDS, given_folds
 from kinetrace.datasets.segments import place_segments, rows_in_seconds
 from kinetrace.errors import InputError
@@ -18,22 +19,30 @@ from kinetrace.features.analysis import Analysis
 from kinetrace.features.workers import for_each_video
 from kinetrace.runtime import Runtime
 from kinetrace.trajectories.text_input import is_stored
+from kinetrace.video.clock import Clock
 
 
 def dataset_facts(found: Dataset | Holdings, background: bool, runtime: Runtime) -> dict[str, Any]:
     listed, present = (found.listed, found.present) if isinstance(found, Holdings) else (found, found)
     paths = list(present.by_video())
-    results = dict(zip(paths, for_each_video(_measure, paths, runtime, "Reading"), strict=True))
+    results = dict(
+        zip(
+            paths,
+            for_each_video(partial(_measure, source_fps=runtime.source_fps), paths, runtime, "Reading"),
+            strict=True,
+        )
+    )
     readable = {path: result for path, result in results.items() if isinstance(result, Measured)}
-    placed, bad_rows = place_segments(present, {p: m.clock for p, m in readable.items()}, background=background)
+    clocks = {path: measured.summary.clock for path, measured in readable.items()}
+    placed, bad_rows = place_segments(present, clocks, background=background)
     facts = _label_facts(listed) | (_benchmark_facts(found) if isinstance(found, Holdings) else {})
     problems = _label_problems(placed if listed.segmented and not listed.benchmark else listed)
     if readable:
         videos = [measured.video for measured in readable.values()]
         analysis = Analysis().settled_by(videos)
         facts |= {
-            "seconds": round(sum(m.clock.duration for m in readable.values() if m.video.fps), 1),
-            "clip_seconds": _lengths(present, readable),
+            "seconds": round(sum(clock.recorded_seconds for clock in clocks.values() if clock), 1),
+            "clip_seconds": _lengths(present, clocks),
             "commonest_sizes": dict(Counter(f"{v.width}×{v.height}" for v in videos).most_common(5)),
             "commonest_rates": dict(Counter(f"{v.fps:.0f} fps" for v in videos if v.fps).most_common(5)),
             "analysis_size": analysis.video.size,
@@ -42,28 +51,29 @@ def dataset_facts(found: Dataset | Holdings, background: bool, runtime: Runtime)
         problems += [problem for measured in readable.values() for problem in measured.problems(analysis)]
         copies, leaks = _copies(present, readable)
         facts, problems = facts | copies, problems + leaks
+        problems += [repair for measured in readable.values() for repair in measured.repairs()]
     unreadable = [result for result in results.values() if isinstance(result, InputError)]
     return facts | {"problems": problems, "unreadable": list(map(str, unreadable + bad_rows))}
 
 
-def _measure(path: Path, threads: int) -> Measured | dict[str, Any]:
-    return measure_stored(path) if is_stored(path) else measure_video(path, threads)
+def _measure(path: Path, threads: int, *, source_fps: float | None) -> Measured | dict[str, Any]:
+    return measure_stored(path) if is_stored(path) else measure_video(path, threads, source_fps)
 
 
-def _lengths(data: Dataset, readable: Mapping[Path, Measured]) -> dict[str, float]:
-    timed = {path: rows for path, rows in data.by_video().items() if path in readable and readable[path].video.fps}
-    spans = [row.span for path, rows in timed.items() for row in rows_in_seconds(rows, readable[path].clock, path)[0]]
+def _lengths(data: Dataset, clocks: Mapping[Path, Clock | None]) -> dict[str, float]:
+    timed = [(rows, clock) for path, rows in data.by_video().items() if (clock := clocks.get(path))]
+    spans = [row.span for rows, clock in timed for row in rows_in_seconds(rows, clock, data.source)[0]]
     figures = np.percentile(np.diff(spans), [0, 50, 100]).round(2).tolist() if spans else []
     return dict(zip(("shortest", "median", "longest"), figures, strict=False))
 
 
 def _copies(data: Dataset, readable: Mapping[Path, Measured]) -> tuple[dict[str, Any], list[str]]:
     """Identical and nearly identical videos, and the problems that they cause."""
-    same, rows = dict[bytes, list[Path]](), data.by_video()
+    same, rows = dict[str, list[Path]](), data.by_video()
     for path, measured in readable.items():
-        same.setdefault(measured.digest, []).append(path)
+        same.setdefault(measured.summary.fingerprint, []).append(path)
     firsts = [paths[0] for paths in same.values()]
-    near = [(firsts[i], firsts[j]) for i, j in near_duplicates([readable[path].signature for path in firsts])]
+    near = [(firsts[i], firsts[j]) for i, j, _ in find_copies([readable[path].summary.signature for path in firsts])]
 
     def facts(path: Path, *names: str) -> set[object]:
         return {next(filter(None, (getattr(row, name) for name in names)), path) for row in rows[path]}
@@ -75,7 +85,7 @@ def _copies(data: Dataset, readable: Mapping[Path, Measured]) -> tuple[dict[str,
         if facts(paths[0], "labels") != facts(other, "labels")
     ]
     problems += [
-        f"{one} and {other} show the same footage, and may fall in different folds; give them one group"
+        f"{one} and {other} show the same footage, but no group says so; evaluate allows for it"
         for one, other in near
         if len(facts(one, "roles", "split", "fold", "group") | facts(other, "roles", "split", "fold", "group")) > 1
     ]

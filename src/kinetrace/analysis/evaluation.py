@@ -5,18 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
+import numpy as np
+
 from kinetrace.analysis.cross_validation import cross_validate, judge_clips, plan_folds, report_duplicates
 from kinetrace.analysis.learning_curve import learning_curve
 from kinetrace.analysis.results import Evaluation, benchmark_figures, summarise
 from kinetrace.datasets.benchmarks import Holdings
-from kinetrace.datasets.clips import Clip, Dataset, group_digest, is_background, spellings
-from kinetrace.datasets.folds import GAP_SECONDS, footage_of, independent_groups, touching
+from kinetrace.datasets.clips import Clip, Dataset, class_named, group_digest, is_background
+from kinetrace.datasets.folds import independent_groups
 from kinetrace.datasets.reading import read_data
 from kinetrace.errors import InputError
+from kinetrace.features.footage import footage_of, overlapping, reached, signatures_of
 from kinetrace.features.store import FeatureStore
 from kinetrace.methods.fitting import find_footage
 from kinetrace.methods.model import Model, as_model
-from kinetrace.methods.options import Config, Options, refuse_settings, split_options
+from kinetrace.methods.options import Config, Options, note_unused, read_options, refuse_settings
 from kinetrace.runtime import PathLike, Runtime
 from kinetrace.threads import single_threaded_libraries
 
@@ -44,7 +47,7 @@ def evaluate(
     Parameters
     ----------
     data, method, config, group_by, background, unlabelled, **options
-        As in `train`. Unlabelled footage that is identical to a test clip is left out of that fold.
+        As in `train`. Unlabelled footage that copies a test clip is left out of that fold.
     model
         Test this model, on the clips that it was not trained on, in place of cross-validating.
     folds
@@ -57,7 +60,8 @@ def evaluate(
     diagnose
         Also find what a report shows: the learning curve, which about doubles the time, and hallucination's errors.
     """
-    recipe, run_options = split_options(method, config, options)
+    recipe, run_options, unused = read_options(method, config, options)
+    note_unused(unused if model is None else {})
     store = FeatureStore(Runtime.of(**run_options))
     if model is not None:
         given = {"method": method, "config": config, "folds": folds, "benchmark": benchmark}
@@ -77,44 +81,61 @@ def evaluate(
 
 def _test(listed: Dataset, model: Model, background: bool, seed: int, store: FeatureStore) -> Evaluation:
     analysis, wanted = model.recipe.for_prediction, listed.without_split("train")
-    _in_models_terms(wanted, model)  # an unknown class is refused before any work
-    background &= model.multi_label or any(map(is_background, model.classes))
-    videos = set(wanted.paths)
-    data = store.placed(listed.where(path in videos for path in listed.paths), analysis, background=background)
-    data, clips = store.clips(_in_models_terms(data.without_split("train"), model), analysis)
+    names = {name: class_named(name, model.classes) for name in listed.classes}
+    unknown = {name for name in wanted.classes if not (names[name] or (model.multi_label and is_background(name)))}
+    knows = f"it knows {', '.join(model.classes)}"
+    if unknown == set(wanted.classes):
+        raise InputError(listed.source, f"the model has none of its classes; {knows}")
+    for name in sorted(unknown):
+        cause = f"the model has no class {name!r}, so that is left out of the test; {knows}"
+        store.fail(cause, InputError(listed.source, cause))
 
-    seen, trained_groups = dict[Clip, str](), set(model.groups)
-    used = touching(footage_of(data, [clip.fingerprint for clip in clips]), model.footage, GAP_SECONDS)
-    for clip, is_used in zip(data.clips, used, strict=True):
-        if is_used:
-            seen[clip] = "this video" if clip.segment is None else f"or beside the stretch from {clip.span[0]:.1f} s"
-        elif clip.group is not None and group_digest(clip.group) in trained_groups:
-            seen[clip] = f"its group, {clip.group!r}"
-    if len(seen) == len(data):
-        cause = "the model was trained on all of these clips, or on their groups; to cross-validate, give no model"
-        raise InputError(data.source, cause if seen else "has no usable clips to test on")
-    for clip, what in seen.items():
-        store.fail(clip, InputError(clip.path, f"the model was trained on {what}, so it is left out of the test"))
-    data, clips = store.clips(data.where(clip not in seen for clip in data.clips), analysis)
-    groups = independent_groups(data, [clip.fingerprint for clip in clips])
+    background &= model.multi_label or any(map(is_background, model.classes))
+    videos = {clip.path for clip in wanted.clips if not unknown.issuperset(clip.labels)}
+    data = listed.where(path in videos for path in listed.paths)
+    data = store.placed(data, analysis, background=background, multi_label=model.multi_label).without_split("train")
+    data = data.where(not (clip.labels and unknown.issuperset(clip.labels)) for clip in data.clips)
+    data, clips = store.clips(_in_models_terms(data, model), analysis)
+
+    footage, trained = model.seen.beside(footage_of(data, clips), signatures_of(clips))
+    used = overlapping(reached(footage, model.recipe.analysis), reached(trained, model.recipe.analysis))
+    fresh = _unseen(data, used, model, store)
+    videos_tested = [each.video for each, is_fresh in zip(footage, fresh, strict=True) if is_fresh]
+    data = data.where(fresh)
+    new_recordings = data.segmented and {each.video for each in trained}.isdisjoint(videos_tested)
     return summarise(
-        judge_clips(model, data, groups, "test", store),
+        judge_clips(model, data, independent_groups(data, videos_tested), "test", store),
         model.classes,
         model,
         source=data.source,
-        grouped=data.grouped and bool(model.groups),
+        grouped=new_recordings or (data.grouped and bool(model.groups)),
         duplicates=report_duplicates(store.features(data.paths, analysis)),
         failed=list(store.failures.values()),
+        source_fps=store.runtime.source_fps,
         seed=seed,
     )
 
 
+def _unseen(data: Dataset, used: np.ndarray, model: Model, store: FeatureStore) -> list[bool]:
+    """Whether the model has seen neither each clip's footage nor its group. The others are named."""
+    seen, trained_groups = dict[Clip, str](), set(model.groups)
+    for clip, is_used in zip(data.clips, used, strict=True):
+        if is_used and clip.segment:
+            seen[clip] = f"or beside the stretch from {clip.span[0]:.1f} s"
+        elif is_used:
+            seen[clip] = "this video or a copy"
+        elif clip.group is not None and group_digest(clip.group) in trained_groups:
+            seen[clip] = f"its group, {clip.group!r}"
+    if all(clip in seen for clip in data.clips):
+        cause = "the model was trained on all of these clips, or on their groups; to cross-validate, give no model"
+        raise InputError(data.source, cause if seen else "has no usable clips to test on")
+    for clip, what in seen.items():
+        store.fail(clip, InputError(clip.path, f"the model was trained on {what}, so it is left out of the test"))
+    return [clip not in seen for clip in data.clips]
+
+
 def _in_models_terms(data: Dataset, model: Model) -> Dataset:
-    """Spell the labels as the model does. To a multi-label model, background is no label."""
-    usual = spellings([*model.classes, *data.classes])
-    known = {usual[name]: (name,) for name in model.classes}
-    names = {name: known.get(usual[name], () if model.multi_label and is_background(name) else None) for name in usual}
-    if unknown := [name for name in data.classes if names[name] is None]:
-        raise InputError(data.source, f"the model has no class {unknown[0]!r}; it knows {', '.join(model.classes)}")
-    clips = (replace(c, labels=tuple(own for name in c.labels for own in names[name] or ())) for c in data.clips)
+    """Spell the labels as the model does, and drop those that it lacks."""
+    names = {name: class_named(name, model.classes) for name in data.classes}
+    clips = (replace(clip, labels=tuple(filter(None, map(names.get, clip.labels)))) for clip in data.clips)
     return replace(data, clips=tuple(clips))

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinetrace.analysis.timelines import analysis_along, window_grid
 from kinetrace.checks import check_range, suggestion
-from kinetrace.datasets.clips import tidy
+from kinetrace.datasets.clips import class_named
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.pipeline import features_of
@@ -17,8 +17,8 @@ from kinetrace.methods.model import Model, Prediction, as_model
 from kinetrace.runtime import PathLike, RunOptions, Runtime
 from kinetrace.threads import single_threaded_libraries
 from kinetrace.video.clock import Clock, required_clock
-from kinetrace.video.framing import VideoSettings
-from kinetrace.video.reading import Reader
+from kinetrace.video.framing import Framing, VideoSettings
+from kinetrace.video.probing import probe
 
 MAX_TRAJECTORIES = 3_000_000
 """About a quarter of an hour of people moving."""
@@ -61,6 +61,7 @@ class Explanation:
     evidence: np.ndarray = field(repr=False)
     clock: Clock = field(repr=False)
     video: VideoSettings = field(repr=False)
+    source_fps: float | None = field(default=None, repr=False)
 
 
 def explain(
@@ -82,8 +83,8 @@ def explain(
         Judge only this stretch, in seconds.
     """
     model, path, runtime = as_model(model), Path(video), Runtime.of(**options)
-    known = {tidy(name).casefold(): name for name in model.classes}
-    if label is not None and tidy(label).casefold() not in known:
+    known = None if label is None else class_named(label, model.classes)
+    if label is not None and known is None:
         raise KinetraceError(f"the model has no class {label!r}; {suggestion(label, model.classes)}")
     whole, analysis = start is None and end is None, model.recipe.for_prediction
     along = analysis_along(model, window_grid(model, None, 1.0))
@@ -100,7 +101,7 @@ def explain(
         decisions = model.method.decide(clip)
         if (prediction := model.judge(clip, path, decisions)).label is None:
             raise InputError(path, f"there is no label to explain: {prediction.reason}")
-        label = prediction.label if label is None else known[tidy(label).casefold()]
+        label = known or prediction.label
         index = model.classes.index(label)
         decision = float(decisions[index])
         shares, intercept = model.method.attribute(clip, index)
@@ -126,12 +127,13 @@ def explain(
         evidence=evidence,
         clock=clock,
         video=analysis.video,
+        source_fps=runtime.source_fps,
     )
 
 
 def _paths(clip: ClipFeatures, path: Path, settings: VideoSettings) -> tuple[np.ndarray, np.ndarray]:
     """Points in the source's pixels, and middles in steps."""
-    framing = Reader(path, settings).framing
+    framing = Framing(probe(path), settings)
     points, middles = [np.empty((0, clip.tracker.length + 1, 2), np.float32)], [np.empty(0)]
     for records in clip.records() if clip.tracks else ():
         points.append((points_of(records) * np.array(framing.size, np.float32) - 0.5) * framing.zoom + framing.origin)

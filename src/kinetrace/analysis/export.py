@@ -21,13 +21,14 @@ from kinetrace.files import check_writable
 from kinetrace.methods.codebook import CodebookMethod
 from kinetrace.methods.dtd import Dtd
 from kinetrace.methods.model import Model, as_model
-from kinetrace.methods.options import Config, Options, refuse_settings, split_options
+from kinetrace.methods.options import Config, Options, note_unused, read_options, refuse_settings
 from kinetrace.methods.recipe import Recipe
-from kinetrace.npz import Arrays, write_npz
+from kinetrace.npz import Arrays
 from kinetrace.runtime import PathLike, Runtime
 from kinetrace.threads import single_threaded_libraries
 from kinetrace.trajectories.texture import contact_sheet
 from kinetrace.video.clock import Clock, Grid, Length, frames_at, required_clock
+from kinetrace.video.drawings import is_drawing
 from kinetrace.video.writing import write_png
 
 # Each kind of features, and the method whose settings it reads.
@@ -110,12 +111,14 @@ def extract_each(
 ) -> Iterator[Extracted | InputError]:
     """`extract`, one video at a time."""
     check_choice("features", features, _FEATURES)
-    recipe, run_options = split_options(_FEATURES[features], config, options)
+    recipe, run_options, unused = read_options(_FEATURES[features], config, options)
     runtime = Runtime.of(**run_options)
     if model is not None:
         refuse_settings(config=config, **options)
         model = as_model(model)
         recipe = model.recipe
+    else:
+        note_unused(unused)
     if boxes is not None and features != "trajectories":
         raise KinetraceError(f"boxes serve trajectories only, not {features} features")
     if step is not None and window is None:
@@ -159,8 +162,15 @@ def _plan(features: str, recipe: Recipe, model: Model | None, grid: Grid | None)
 
 def _textures(recipe: Recipe, clip: ClipFeatures, output: Output) -> list[Arrays]:
     canvases = clip.textures(recipe.texture)[0]
-    write_png(output.file.with_suffix(".texture.png"), contact_sheet(canvases))
     return [{"textures": canvases}]
+
+
+def _draw_textures(file: Path) -> None:
+    sheet = file.with_suffix(".texture.png")
+    if sheet.exists() and not is_drawing(sheet):
+        raise InputError(sheet, "was not drawn by kinetrace, and will not be overwritten")
+    with np.load(file) as arrays:
+        write_png(sheet, contact_sheet(arrays["textures"]))
 
 
 def _pooled_windows(method: CodebookMethod, grid: Grid, clip: ClipFeatures, output: Output) -> Iterator[Arrays]:
@@ -200,10 +210,12 @@ def _write_each(
         if clip.too_short and not analysis.positions:  # blank canvases are a result
             return InputError(output.video, analysis.too_short)
         try:
-            write_npz(output.file, describe(clip, output), comment=output.origin)
+            file, rows = output.write(describe(clip, output))
+            if "textures" in rows:
+                _draw_textures(file)
         except InputError as error:
             return error
-        return Extracted(output.video, output.file, clip.count if analysis.track else None)
+        return Extracted(output.video, file, clip.count if analysis.track else None)
 
     with single_threaded_libraries():
         clips = stream_features([output.video for output in outputs], analysis, runtime)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,11 +11,11 @@ import numpy as np
 from kinetrace.analysis.outputs import Extracted, Output, comment_of
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.keys import content_key
+from kinetrace.features.keys import ContentKey
 from kinetrace.features.people import boxes_key
 from kinetrace.features.pipeline import stream_people
 from kinetrace.features.workers import for_each_video
-from kinetrace.npz import rows_in, write_npz
+from kinetrace.npz import rows_in
 from kinetrace.runtime import Runtime
 from kinetrace.trajectories.extraction import Trajectories, stream_trajectories
 from kinetrace.trajectories.settings import VERSION
@@ -37,7 +37,11 @@ def export_trajectories(
     yield from (found for found in people if isinstance(found, InputError))
     jobs = [(output, found) for output, found in zip(outputs, people, strict=True) if not isinstance(found, InputError)]
     yield from for_each_video(
-        partial(_write, analysis=analysis), jobs, runtime, "Extracting", path_of=lambda job: job[0].video
+        partial(_write, analysis=replace(analysis, source_fps=runtime.source_fps)),
+        jobs,
+        runtime,
+        "Extracting",
+        path_of=lambda job: job[0].video,
     )
 
 
@@ -55,15 +59,25 @@ def _box_files(outputs: list[Output], boxes: Path) -> list[Path]:
 
 def _write(job: tuple[Output, _People | None], threads: int, *, analysis: Analysis) -> Extracted:
     (output, boxes), tracker, video = job, analysis.tracker, analysis.video
-    shown = content_key(boxes, None) if isinstance(boxes, Path) else boxes_key(boxes)
-    stamp = output.origin + content_key(output.video, [VERSION, asdict(video), asdict(tracker), shown]).encode()
-    if comment_of(output.file) == stamp and (count := rows_in(output.file, "header")) is not None:
+    shown = ContentKey(boxes, None).hex if isinstance(boxes, Path) else boxes_key(boxes)
+    key = ContentKey(output.video, [VERSION, analysis.source_fps, asdict(video), asdict(tracker), shown])
+    if (
+        comment_of(output.file) == output.origin + key.hex.encode()
+        and (count := rows_in(output.file, "header")) is not None
+    ):
         return Extracted(output.video, output.file, count)
     if is_stored(output.video):
         if video != VideoSettings() or boxes or tracker.subtract_background:
             raise InputError(output.video, "is already computed, so no setting of the analysis can be applied")
         batches = read_trajectories(output.video, tracker=tracker)
     else:
-        batches = stream_trajectories(output.video, tracker=tracker, video=video, boxes=boxes, jobs=threads)
-    rows = write_npz(output.file, map(vars, batches), empty=vars(Trajectories.empty(tracker)), comment=stamp)
-    return Extracted(output.video, output.file, rows["header"])
+        batches = stream_trajectories(
+            output.video, tracker=tracker, video=video, source_fps=analysis.source_fps, boxes=boxes, jobs=threads
+        )
+
+    def checked() -> Iterator[dict[str, np.ndarray]]:
+        yield from map(vars, batches)
+        key.check()
+
+    file, rows = output.write(checked(), empty=vars(Trajectories.empty(tracker)), stamp=key.hex)
+    return Extracted(output.video, file, rows["header"])

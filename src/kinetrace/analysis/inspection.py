@@ -37,8 +37,8 @@ def info(
         return dataset_facts(data, background, runtime)
     if _is_model(path):
         return _model_facts(path)
-    measured = measure_video(path, runtime.jobs)
-    video, turn = measured.video, measured.video.orientation
+    measured = measure_video(path, runtime.jobs, runtime.source_fps)
+    video, turn, clock = measured.video, measured.video.orientation, measured.summary.clock
     return {
         "kind": "video",
         "codec": video.codec,
@@ -46,10 +46,10 @@ def info(
         "height": video.height,
         "pixel_aspect": round(video.pixel_aspect, 4),
         "turned_upright": turn.transpose or turn.flip_x or turn.flip_y,
-        "frames": measured.clock.frames,
+        "frames": measured.frames,
         "fps": video.fps and round(video.fps, 3),
-        "seconds": video.fps and round(measured.clock.duration, 3),
-        "problems": measured.problems(Analysis().settled_by([video])),
+        "seconds": clock and round(clock.duration, 3),
+        "problems": measured.problems(Analysis().settled_by([video])) + measured.repairs(),
     }
 
 

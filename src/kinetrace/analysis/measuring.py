@@ -1,54 +1,49 @@
 """What reading one whole file shows about it."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
-
-from kinetrace.analysis.near_duplicates import MAX_SECONDS, SIDE, motion_signature
 from kinetrace.features.analysis import Analysis
+from kinetrace.features.summary import Summariser, Summary
 from kinetrace.trajectories.text_input import camera_of, read_trajectories
-from kinetrace.video.clock import Clock, required_clock
-from kinetrace.video.decoding import VideoInfo
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.pacing import most_steps
+from kinetrace.video.probing import NO_RATE, VideoInfo
 from kinetrace.video.reading import Reader
-
-_NOMINAL_FPS = 30  # of a folder of frames
+from kinetrace.video.signature import SIDE
 
 
 @dataclass(frozen=True)
 class Measured:
-    """`digest` is of its frames as thumbnails, and `signature` is for `near_duplicates`."""
+    """The summary is of its frames as thumbnails, with a step for each."""
 
     video: VideoInfo
-    clock: Clock
-    digest: bytes
-    signature: np.ndarray
+    frames: int
+    summary: Summary
+    mended: list[str]
 
     def problems(self, analysis: Analysis) -> list[str]:
-        steps: float = self.clock.frames - 1
-        if self.video.fps and analysis.video.fps:
-            steps = min(self.clock.seconds[-2] * analysis.video.fps, most_steps(self.clock.frames))
-        problems = [self.video.gaps] if self.video.gaps else []
-        problems += [analysis.too_short] if round(steps) < analysis.tracker.length else []
+        steps: float = self.frames - 1
+        if (clock := self.summary.clock) and analysis.video.fps:
+            steps = min(clock.seconds[-2] * analysis.video.fps, most_steps(self.frames))
+        problems = list(self.summary.problems)
+        if self.video.lacks_rate:
+            problems.append(NO_RATE)
+        if round(steps) < analysis.tracker.length:
+            problems.append(analysis.too_short)
         return [f"{self.video.path}: {problem}" for problem in problems]
 
+    def repairs(self) -> list[str]:
+        return [f"{self.video.path}: {repair}" for repair in self.mended]
 
-def measure_video(path: Path, threads: int) -> Measured:
-    reader = Reader(path, VideoSettings(size=4 * SIDE, fps=_NOMINAL_FPS if path.is_dir() else None))
-    digest, thumbnails, numbers = hashlib.sha256(), [], []
+
+def measure_video(path: Path, threads: int, source_fps: float | None) -> Measured:
+    reader = Reader(path, VideoSettings(size=4 * SIDE), source_fps)
+    summariser = Summariser(reader)
     for frame in reader.frames(threads=threads):
-        digest.update(frame.grey.data)
-        if frame.number < MAX_SECONDS * (reader.video.fps or _NOMINAL_FPS):
-            thumbnails.append(cv2.resize(frame.grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
-            numbers.append(frame.number)
-    clock = required_clock(reader.clock(), path)
-    signature = motion_signature(clock.seconds[numbers].clip(max=MAX_SECONDS), np.array(thumbnails))
-    return Measured(reader.video, clock, digest.digest(), signature)
+        summariser.add(frame.number, frame.grey)
+    return Measured(reader.video, reader.frames_read, summariser.summary(reader.frames_read - 1), reader.repairs())
 
 
 def measure_stored(path: Path) -> dict[str, Any]:

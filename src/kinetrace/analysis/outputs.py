@@ -3,10 +3,14 @@
 import hashlib
 import os
 import zipfile
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from kinetrace.features.inputs import Input
+from kinetrace.npz import Arrays, write_npz
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,28 @@ class Output:
     file: Path
     origin: bytes
 
+    def write(
+        self, batches: Iterable[Arrays], *, empty: Arrays | None = None, stamp: str = ""
+    ) -> tuple[Path, Counter[str]]:
+        """The file that was written, and its arrays' lengths. Another run may have taken the name in the meantime."""
+        claim = cache(self._claim)
+        rows = write_npz(self.file, batches, empty=empty, comment=self.origin + stamp.encode(), claim=claim)
+        return claim(), rows
+
+    def _claim(self) -> Path:
+        """Only one process can create a file. It holds the name with an empty archive, until the rename."""
+        try:
+            with zipfile.ZipFile(self.file, "x") as archive:
+                archive.comment = self.origin
+        except FileExistsError:
+            if not comment_of(self.file).startswith(self.origin):
+                return _tagged(self.file.with_name(f"{self.name.name}.npz"), self.origin)
+        return self.file
+
+
+def _tagged(file: Path, origin: bytes) -> Path:
+    return file.with_name(f"{file.stem}-{origin[:8].decode()}.npz")
+
 
 def name_outputs(inputs: list[Input], folder: Path, features: str) -> list[Output]:
     """Name a file after its video, with a tag if another video has the name, in this run or an earlier one."""
@@ -36,7 +62,7 @@ def name_outputs(inputs: list[Input], folder: Path, features: str) -> list[Outpu
         origin = hashlib.sha256(os.fsencode(f"{features} {video.resolve()}")).hexdigest()[:16].encode()
         stem = name.name if video.is_dir() else name.stem
         file = folder / name.parent / f"{stem}.npz"
-        tagged = file.with_name(f"{stem}-{origin[:8].decode()}.npz")
+        tagged = _tagged(file, origin)
         clash = not comment_of(file).startswith(origin) if file.exists() else str(file).casefold() in taken
         if clash or tagged.exists():
             file = tagged

@@ -107,7 +107,7 @@ class Evaluation:
     confusion
         Counts with a row for each true class and a column for each predicted one, in `classes` order.
     duplicates
-        Sets of files that hold the same pictures. None was tested on a model that had seen another.
+        Sets of files that show the same footage. No model was tested on footage that it had seen in another.
     failed
         Videos and rows that could not be used. They are in no figure.
     learning_curve, stream_errors
@@ -166,6 +166,7 @@ def summarise(
     grouped: bool,
     duplicates: list[list[str]],
     failed: list[InputError],
+    source_fps: float | None,
     seed: int,
 ) -> Evaluation:
     for trial in trials:
@@ -190,7 +191,7 @@ def summarise(
         failed=failed,
         source=source,
         recipe=model.recipe,
-        analysis=model.recipe.analysis,
+        analysis=replace(model.recipe.analysis, source_fps=source_fps),
         trials=trials,
     )
 

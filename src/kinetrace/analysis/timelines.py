@@ -16,6 +16,7 @@ from kinetrace.datasets.segments import PIECE_SECONDS
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.footage import Footage, reached, signatures_of
 from kinetrace.features.pipeline import features_of
 from kinetrace.methods.model import Model, as_model
 from kinetrace.runtime import PathLike, RunOptions, Runtime
@@ -41,6 +42,10 @@ class Timeline:
         For each class but background.
     times, scores
         The centre of each window, and (windows, classes) the smoothed probabilities there.
+    gaps
+        (n, 2): the stretches in which the recording has no frames. They have no windows and no label.
+    start_seconds
+        When a player shows the first frame, from which all other times count.
     truth, agreement
         The true intervals and how well these match them, if a table was given.
     """
@@ -52,6 +57,8 @@ class Timeline:
     totals: dict[str, ClassTotal]
     times: np.ndarray = field(repr=False)
     scores: np.ndarray = field(repr=False)
+    gaps: np.ndarray = field(default_factory=lambda: np.empty((0, 2)), repr=False)
+    start_seconds: float = 0.0
     truth: list[Interval] | None = None
     agreement: Agreement | None = None
 
@@ -86,30 +93,31 @@ def timeline(
     rows = None if truth is None else read_truth(Path(truth), path, model.classes)
     with single_threaded_libraries():
         features = features_of(path, replace(analysis_along(model, grid), track=True), runtime)
-        if features.too_short:
-            raise InputError(path, model.recipe.analysis.too_short)
+        if reason := model.cannot_judge(features):
+            raise InputError(path, reason)
         clock = required_clock(features.video.clock, path)
-        if path.is_dir():
-            _log.warning(
-                "%s: frames have no clock, so times are at the model's %g fps", path, clock.frames / clock.duration
-            )
         times, frames = _evenly(grid, clock).lay(clock)
         decisions = model.method.decide_windows(features, clock.steps[frames])
         scores = np.array(
             [model.calibration.probabilities(d) for d in runtime.progress(decisions, "Judging", len(times))]
         )
 
-    cells_a_second = len(times) / clock.duration
-    window_cells = min(np.median(np.diff(clock.seconds[frames])), PIECE_SECONDS) * cells_a_second
-    scores = uniform_filter1d(scores, 2 * max(round(window_cells / 4), 1) + 1, axis=0, mode="nearest")
-    chosen = scores >= (min(min_score, 0.5) if model.multi_label else scores.max(axis=1, keepdims=True))
-    chosen &= [not is_background(name) for name in model.classes]
-    edges = np.r_[0, (times[:-1] + times[1:]) / 2, clock.duration]
-    moving = _without_gaps(_moving(features, clock.steps_at(edges)), _PAUSE_SECONDS * cells_a_second)
-    chosen &= _without_gaps(chosen & moving, window_cells) | np.isin(model.classes, model.resting_classes)
-    intervals = [each for each in merge_intervals(edges, chosen, scores, model.classes) if each.score >= min_score]
-    intervals = intervals if model.multi_label else without_overlaps(intervals)
+    window_seconds = min(float(np.median(np.diff(clock.seconds[frames]))), PIECE_SECONDS)
+    intervals: list[Interval] = []
+    for start, end in clock.recorded:
+        if len(times[own := slice(*times.searchsorted([start - 1e-4, end]))]):
+            edges = np.r_[start, (times[own][:-1] + times[own][1:]) / 2, end]
+            scores[own], found = _along_stretch(model, features, edges, scores[own], window_seconds, min_score)
+            intervals += found
     true = None if rows is None else true_intervals(rows, clock)
+    agreed = None if true is None else agreement(intervals, true, clock, _trained_stretches(model, features))
+    if agreed and agreed.trained_share:
+        _log.warning(
+            "%s: the model was trained on %.0f%% of this video, so its agreement with the table is too good; "
+            "to measure it, use a recording that it has not seen",
+            path,
+            max(100 * agreed.trained_share, 1),
+        )
     return Timeline(
         path=path,
         duration=clock.duration,
@@ -118,9 +126,34 @@ def timeline(
         totals=class_totals(intervals, [name for name in model.classes if not is_background(name)]),
         times=times,
         scores=scores,
+        gaps=clock.gaps,
+        start_seconds=features.video.start_seconds,
         truth=true,
-        agreement=None if true is None else agreement(intervals, true, clock),
+        agreement=agreed,
     )
+
+
+def _along_stretch(
+    model: Model, features: ClipFeatures, edges: np.ndarray, scores: np.ndarray, window_seconds: float, min_score: float
+) -> tuple[np.ndarray, list[Interval]]:
+    """The smoothed scores and the intervals of a stretch that has no gap."""
+    assert features.video.clock
+    cells_a_second = len(scores) / (edges[-1] - edges[0])
+    window_cells = window_seconds * cells_a_second
+    scores = uniform_filter1d(scores, 2 * max(round(window_cells / 4), 1) + 1, axis=0, mode="nearest")
+    chosen = scores >= (min(min_score, 0.5) if model.multi_label else scores.max(axis=1, keepdims=True))
+    chosen &= [not is_background(name) for name in model.classes]
+    moving = _without_gaps(_moving(features, features.video.clock.steps_at(edges)), _PAUSE_SECONDS * cells_a_second)
+    chosen &= _without_gaps(chosen & moving, window_cells) | np.isin(model.classes, model.resting_classes)
+    intervals = [each for each in merge_intervals(edges, chosen, scores, model.classes) if each.score >= min_score]
+    return scores, intervals if model.multi_label else without_overlaps(intervals)
+
+
+def _trained_stretches(model: Model, features: ClipFeatures) -> list[tuple[float, float]]:
+    """Where the model has seen this video or a copy of it, in this video's seconds."""
+    (own,), trained = model.seen.beside([Footage(features.fingerprint, 0, np.inf)], signatures_of([features]))
+    seen = reached((each for each in trained if each.video == own.video), model.recipe.analysis, at_least=0)
+    return [(each.start - own.start, each.end - own.start) for each in seen]
 
 
 def window_grid(model: Model, window: float | str | None, step: float | str | None) -> Grid:
@@ -132,7 +165,7 @@ def window_grid(model: Model, window: float | str | None, step: float | str | No
 
 
 def _evenly(grid: Grid, clock: Clock) -> Grid:
-    """The same in seconds, so that a gap in the frames has windows too."""
+    """The same in seconds, so that a frame that is held has windows too."""
     period = float(np.median(np.diff(clock.seconds)))
     window, step = (Length(each.amount * (period if each.in_frames else 1)) for each in (grid.window, grid.step))
     if step.amount > window.amount:

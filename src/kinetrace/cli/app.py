@@ -6,8 +6,9 @@ import typer
 
 import kinetrace
 from kinetrace.cli import applying, inspecting, learning
+from kinetrace.cli.help import Command, Group
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 for _command in (
     learning.demo,
@@ -21,7 +22,7 @@ for _command in (
     inspecting.info,
     inspecting.cache,
 ):
-    app.command()(_command)
+    app.command(cls=Command)(_command)
 
 
 def _show_version(asked: bool) -> None:

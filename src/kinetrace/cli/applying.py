@@ -18,7 +18,7 @@ from kinetrace.files import check_writable, replacing
 _Video = Annotated[Path, Argument(help="A video, or a folder of frames.")]
 
 
-@opt.with_options(opt.NETWORKS, opt.CLUSTER)
+@opt.with_options(opt.SOURCES, opt.NETWORKS, opt.CLUSTER)
 def predict(
     terminal: Terminal,
     model: opt.Model,
@@ -40,7 +40,7 @@ def predict(
         printing.write_predictions(csv, predictions, trained)
 
 
-@opt.with_options(opt.NETWORKS)
+@opt.with_options(opt.SOURCES, opt.NETWORKS)
 def timeline(
     terminal: Terminal,
     model: opt.Model,
@@ -81,7 +81,7 @@ def timeline(
             write(found, output)
 
 
-@opt.with_options(opt.NETWORKS)
+@opt.with_options(opt.SOURCES, opt.NETWORKS)
 def explain(
     terminal: Terminal,
     model: opt.Model,
@@ -111,7 +111,7 @@ def _time(name: str, text: str | None) -> float | None:
         raise KinetraceError(f"--{name} {text!r} {error}") from None
 
 
-@opt.with_options(opt.SETTINGS, opt.NETWORKS, opt.CLUSTER)
+@opt.with_options(opt.SOURCES, opt.SETTINGS, opt.NETWORKS, opt.CLUSTER)
 def extract(
     terminal: Terminal,
     paths: opt.Videos,

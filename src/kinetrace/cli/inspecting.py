@@ -13,7 +13,7 @@ from kinetrace.cli import printing
 from kinetrace.cli.terminal import Terminal
 
 
-@opt.with_options({name: opt.LABELS[name] for name in ("group_by", "background")}, opt.BENCHMARK)
+@opt.with_options({name: opt.LABELS[name] for name in ("group_by", "background")}, opt.SOURCES, opt.BENCHMARK)
 def info(
     terminal: Terminal,
     path: Annotated[Path, Argument(help="A video, a data set or a model.")],

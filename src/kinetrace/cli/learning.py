@@ -54,7 +54,7 @@ def demo(
         terminal.result(printing.prediction_text(model.predict(path, **running)))
 
 
-@opt.with_options(opt.LABELS, opt.SETTINGS, opt.SEED, opt.NETWORKS, opt.CLUSTER)
+@opt.with_options(opt.SOURCES, opt.LABELS, opt.SETTINGS, opt.SEED, opt.NETWORKS, opt.CLUSTER)
 def train(
     terminal: Terminal,
     data: opt.Data,
@@ -69,7 +69,7 @@ def train(
     terminal.result(printing.training_text(output, model))
 
 
-@opt.with_options(opt.LABELS, opt.BENCHMARK, opt.SETTINGS, opt.SEED, opt.NETWORKS, opt.CLUSTER)
+@opt.with_options(opt.SOURCES, opt.LABELS, opt.BENCHMARK, opt.SETTINGS, opt.SEED, opt.NETWORKS, opt.CLUSTER)
 def evaluate(
     terminal: Terminal,
     data: opt.Data,
@@ -89,7 +89,7 @@ def evaluate(
         terminal.say(f"Wrote {report}")
 
 
-@opt.with_options(opt.LABELS, opt.SETTINGS, opt.SEED, opt.NETWORKS, opt.CLUSTER)
+@opt.with_options(opt.SOURCES, opt.LABELS, opt.SETTINGS, opt.SEED, opt.NETWORKS, opt.CLUSTER)
 def compare(
     terminal: Terminal,
     data: opt.Data,

@@ -1,7 +1,6 @@
 """The arguments and options that several commands share."""
 
 import inspect
-import os
 import re
 import shlex
 from collections.abc import Callable, Iterable, Sequence
@@ -15,6 +14,7 @@ from kinetrace.checks import check_suffix
 from kinetrace.cli.terminal import Terminal
 from kinetrace.errors import KinetraceError
 from kinetrace.files import check_writable
+from kinetrace.outputs import check_replaceable
 
 Data = Annotated[Path, Argument(help="A folder with a subfolder for each class, or a CSV or TSV table.")]
 Model = Annotated[Path, Argument(help="A file that train wrote.")]
@@ -32,9 +32,6 @@ Step = Annotated[str | None, Option(metavar="TIME", help="From one window to the
 
 Group = dict[str, Any]
 """Options by the name of their keyword argument in the library. All default to None."""
-
-
-_OWN_TABLES = rb'path,labels?,reason,|start,end,label,score\r|\{"path"'
 
 
 def _group(panel: str, **options: tuple[Any, ...]) -> Group:
@@ -70,6 +67,9 @@ SETTINGS = _group(
     backbone=(str, "NAME", "i3d, or a Hugging Face model (default: X-CLIP)."),
 )
 SEED = _group("Settings", seed=(int, "N", "Seeds every random choice (default 0)."))
+SOURCES = _group(
+    "Data", source_fps=(float, "N", "The rate of sources that state none: folders of frames, stacks, raw streams.")
+)
 NETWORKS = _group(
     "Running",
     weights=(Path, "PATH", "The backbone's weights, in place of a download."),
@@ -134,23 +134,11 @@ def check_output(
     output: Path | None, inputs: Iterable[Path | None], suffixes: Sequence[str] = (), *, is_model: bool = False
 ) -> None:
     """Refuse, before any work, an output that cannot be written or that would destroy an input."""
-    from kinetrace.video.finding import VIDEO_SUFFIXES
-
     if output is None:
         return
     if suffixes:
         check_suffix(output, suffixes)
-    if output.is_file():
-        with output.open("rb") as file:
-            start = file.read(4096)
-        kinds = {
-            "an input": any(path and os.path.realpath(path) == os.path.realpath(output) for path in inputs),
-            "a video": output.suffix.lower() in VIDEO_SUFFIXES,
-            "stored data": re.match(rb"\x1f\x8b|\d+\s+\d+\.\d", start),
-            "a model": not is_model and b'{"__metadata__":{"kinetrace"' in start,
-            "a table of labels": re.search(rb"(?i)\blabel\b", start.partition(b"\n")[0] if start[8:9] != b"{" else b"")
-            and not re.match(_OWN_TABLES, start),
-        }
-        if kind := next((kind for kind, matches in kinds.items() if matches), None):
-            raise KinetraceError(f"{output}: is {kind}, and will not be overwritten")
+    if output.is_file() and any(path and path.exists() and path.samefile(output) for path in inputs):
+        raise KinetraceError(f"{output}: is an input, and will not be overwritten")
+    check_replaceable(output, "model" if is_model else "result")
     check_writable(output)

@@ -21,7 +21,8 @@ _LISTS = ("problems", "missing", "shortfalls", "duplicates", "near_duplicates")
 
 def training_text(output: Path, model: "Model") -> str:
     video, preset = model.recipe.analysis.video, model.recipe.analysis.tracker.preset
-    scale = f"{video.size} px and {video.fps:g} fps" if video.fps else "each video's own size and rate"
+    size = f"{video.size} px" if video.size else "each video's own size"
+    scale = f"{size} and {video.fps:g} fps" if video.fps else f"{size}, frame by frame,"
     tool = model.recipe.analysis.backbone.name if model.recipe.analysis.backbone else f"the {preset} preset"
     left_out = f" ({len(model.skipped)} left out)" if model.skipped else ""
     return (
@@ -80,6 +81,8 @@ def totals_text(timeline: "Timeline") -> str:
         ["False alarms", f"{found.false_alarms} ({found.false_alarms_per_hour:.1f} an hour)"],
         ["Onset error", "-" if found.onset_error_seconds is None else f"{found.onset_error_seconds:.2f} s (median)"],
     ]
+    if found.trained_share:
+        agreement.append(["Trained on", f"{found.trained_share:.1%} of this video, so these figures are too good"])
     return f"{_columns(rows)}\n\n{_columns(agreement, numbers=False)}"
 
 

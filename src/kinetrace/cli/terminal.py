@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -87,12 +87,21 @@ class Terminal(logging.Handler):
     def progress(self, items: Iterable[Any], description: str, total: int) -> Iterator[Any]:
         if self._interactive:
             self._bars.start()
-        task, start = self._bars.add_task(description, total=total), time.monotonic()
-        for done, item in enumerate(items, 1):
+        task, finished = self._bars.add_task(description, total=total), list[float]()
+        for item in items:
             yield item
             self._bars.advance(task)
-            now = time.monotonic()
-            if not self._interactive and done < total and now - max(self._last_line, start) > _SECONDS_BETWEEN_LINES:
-                self.say(f"{description}: {done} of {total}, about {(now - start) * (total / done - 1):.0f} s left")
+            finished.append(now := time.monotonic())
+            waited = now - max(self._last_line, finished[0])
+            if not self._interactive and len(finished) < total and waited > _SECONDS_BETWEEN_LINES:
+                self.say(
+                    f"{description}: {len(finished)} of {total}, about {_seconds_left(finished, total):.0f} s left"
+                )
                 self._last_line = now
         self._bars.remove_task(task)
+
+
+def _seconds_left(finished: Sequence[float], total: int) -> float:
+    """From when the later half of the items were finished. The first ones also wait for workers and for compiling."""
+    recent = max(len(finished) // 2, 1)
+    return (finished[-1] - finished[-1 - recent]) / recent * (total - len(finished))

@@ -1,6 +1,7 @@
 """Labelled clips."""
 
 import hashlib
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -76,7 +77,8 @@ class Dataset:
 
     @property
     def multi_label(self) -> bool:
-        return any(len(clip.labels) != 1 for clip in self.clips)
+        """Test rows have no say, since it decides what kind of model is trained."""
+        return any(len(clip.labels) != 1 for clip in self.clips if clip.split != "test")
 
     @property
     def grouped(self) -> bool:
@@ -121,10 +123,26 @@ def tidy(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 
+def _plain(name: str) -> str:
+    """A spreadsheet may save 01 as 1 or as 1.0. But 1.000 may be a thousand."""
+    return re.sub(r"^0*(\d+)([.,](0{1,2}|0{4,}))?$", r"\1", tidy(name).casefold())
+
+
 def spellings(names: Iterable[str]) -> dict[str, str]:
-    """For each name, the commonest of those that differ from it only in case or spaces."""
+    """For each name, the commonest of those that differ from it only in case, spaces, or how a whole number is written.
+
+    Examples
+    --------
+    >>> spellings(["01", "01", "1.0", "1.5", "Wave", "wave "])
+    {'01': '01', '1.0': '01', '1.5': '1.5', 'Wave': 'Wave', 'wave ': 'Wave'}
+    """
     names = list(names)
     usual: dict[str, str] = {}
     for name, _ in Counter(map(tidy, names)).most_common():
-        usual.setdefault(name.casefold(), name)
-    return {name: usual[tidy(name).casefold()] for name in names}
+        usual.setdefault(_plain(name), name)
+    return {name: usual[_plain(name)] for name in dict.fromkeys(names)}
+
+
+def class_named(name: str, classes: Sequence[str]) -> str | None:
+    """The class that a name means, however it is spelled."""
+    return name if name in classes else next((each for each in classes if _plain(each) == _plain(name)), None)

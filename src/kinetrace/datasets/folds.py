@@ -1,8 +1,6 @@
 """Splitting clips into training and test parts that share no group."""
 
 import warnings
-from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -17,12 +15,6 @@ from kinetrace.datasets.clips import Dataset
 from kinetrace.errors import InputError
 
 DEFAULT_FOLDS = 5
-
-GAP_SECONDS = 2.0
-"""Training keeps this far from a tested stretch of the same recording."""
-
-Footage = tuple[str, float, float]
-"""A video's fingerprint, and a start and an end in seconds."""
 
 
 @dataclass(frozen=True)
@@ -88,22 +80,6 @@ def automatic_folds(data: Dataset, groups: np.ndarray, count: int, seed: int) ->
     if data.segmented and len(names := np.unique(groups)) <= count:
         return [Fold.testing(number, groups == name) for number, name in enumerate(names, 1)] if names[1:].size else []
     return stratified_folds(data.targets(data.classes), groups, count, seed)
-
-
-def footage_of(data: Dataset, videos: Sequence[str]) -> list[Footage]:
-    return [(video, *clip.span) for clip, video in zip(data.clips, videos, strict=True)]
-
-
-def touching(footage: Sequence[Footage], others: Iterable[Footage], gap: float) -> np.ndarray:
-    """Whether each of `footage` comes within `gap` seconds of one of `others`."""
-    starts, reaches = defaultdict[str, list[float]](list), defaultdict[str, list[float]](lambda: [-np.inf])
-    for video, start, end in sorted(others):
-        starts[video].append(start)
-        reaches[video].append(max(reaches[video][-1], end))
-    gap -= 1e-6
-    return np.array(
-        [reaches[v][bisect_left(starts[v], end + gap)] + gap > start for v, start, end in footage], np.bool_
-    )
 
 
 def given_folds(data: Dataset) -> list[Fold]:

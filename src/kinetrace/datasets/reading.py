@@ -12,7 +12,7 @@ from kinetrace.datasets.table import read_table
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.runtime import PathLike
 from kinetrace.trajectories.text_input import TEXT_SUFFIXES
-from kinetrace.video.finding import VIDEO_SUFFIXES, find_videos, visible_entries
+from kinetrace.video.finding import VIDEO_SUFFIXES, find_videos, is_clip_stack, visible_entries
 
 _log = logging.getLogger("kinetrace")
 
@@ -38,7 +38,7 @@ def read_dataset(source: Path, *, group_by: str | None = None) -> Dataset:
     `group_by` is a regular expression. What it matches in a clip's file name, or what its capture
     groups match, is the clip's group.
     """
-    if source.suffix.lower() in VIDEO_SUFFIXES and source.is_file():
+    if _is_video_file(source):
         raise InputError(source, "is one video; a data set is a folder with a subfolder for each class, or a table")
     clips = _read_folder(source) if source.is_dir() else read_table(source)
     if not clips:
@@ -52,12 +52,16 @@ def read_dataset(source: Path, *, group_by: str | None = None) -> Dataset:
         clips = _group_by_name(clips, group_by)
     data = Dataset(source, tuple(clips))
     check_groups_whole(data, "split")
-    if several := [clip for clip in clips if len(clip.labels) > 1]:
+    if several := [clip for clip in data.without_split("test").clips if len(clip.labels) > 1]:
         example = f"{several[0].path}: {', '.join(several[0].labels)}"
         _log.warning(
             "%d of %d clips have several labels, so this is multi-label data (%s)", len(several), len(clips), example
         )
     return data
+
+
+def _is_video_file(path: Path) -> bool:
+    return path.is_file() and (path.suffix.lower() in VIDEO_SUFFIXES or is_clip_stack(path))
 
 
 def _read_folder(root: Path) -> list[Clip]:
@@ -71,7 +75,7 @@ def _read_folder(root: Path) -> list[Clip]:
         for path in entries:
             if path in videos and not videos[path]:
                 _log.warning("%s: holds no videos, so it is not a class", path)
-            elif path.is_file() and path.suffix.lower() in VIDEO_SUFFIXES:
+            elif _is_video_file(path):
                 _log.warning("%s: lies in no class folder, so it is not used", path)
     return clips
 

@@ -22,12 +22,13 @@ _MARGIN_SECONDS = 0.5
 
 
 def place_segments(
-    data: Dataset, clocks: Mapping[Path, Clock | None], *, background: bool
+    data: Dataset, clocks: Mapping[Path, Clock | None], *, background: bool, multi_label: bool | None = None
 ) -> tuple[Dataset, list[InputError]]:
     """The clips of the videos in `clocks`, with every segment in seconds and inside its video; and the bad rows.
 
     A benchmark's segments stay as they are. A table's are cut where labels overlap, and with
-    `background` the stretches that no row covers are added.
+    `background` the stretches that no row covers are added: as a class, or with no label if they are for a
+    `multi_label` model. By default the training rows decide that.
     """
     placed, idle, errors = list[Clip](), list[Clip](), list[InputError]()
     for path, rows in data.by_video().items():
@@ -40,13 +41,18 @@ def place_segments(
         else:
             good, faults = rows_in_seconds(rows, clock, data.source)
             errors += faults
-            pieces = good if data.benchmark else [part for piece in _disentangled(good) for part in _cut(piece)]
+            pieces = good
+            if not data.benchmark:
+                pieces = [
+                    part for row in _disentangled(good) for piece in _recorded(row, clock) for part in _cut(piece)
+                ]
             placed += pieces
             if background and pieces and not data.benchmark:
-                idle += _unlabelled([_in_seconds(row, clock) for row in rows], pieces, clock.duration)
+                taken = [_in_seconds(row, clock).span for row in rows] + [(a, b) for a, b in clock.gaps.tolist()]
+                idle += _unlabelled(taken, pieces, clock.duration)
     labelled = replace(data, clips=tuple(placed))
     name = next(filter(is_background, labelled.classes), BACKGROUND)
-    labels = () if labelled.multi_label else (name,)
+    labels = () if (labelled.multi_label if multi_label is None else multi_label) else (name,)
     idle = [replace(clip, labels=labels) for clip in idle]
     by_video = replace(data, clips=(*placed, *idle)).by_video()  # a recording is then read at one go
     return replace(data, clips=tuple(chain(*by_video.values()))), errors
@@ -56,7 +62,7 @@ def rows_in_seconds(rows: Sequence[Clip], clock: Clock, source: Path) -> tuple[l
     """The good rows of one video, cut off at its end; and what is wrong with the others."""
     good, errors = [], []
     for row in (_in_seconds(row, clock) for row in rows):
-        if fault := _fault(row, clock.duration):
+        if fault := _fault(row, clock):
             errors.append(InputError(source, fault))
         else:
             good.append(_moved(row, row.span[0], min(row.span[1], clock.duration)))
@@ -77,11 +83,13 @@ def _in_seconds(row: Clip, clock: Clock) -> Clip:
     return _moved(row, start, end)
 
 
-def _fault(row: Clip, duration: float) -> str | None:
-    start, end = row.span
-    if start + _SHORTEST_SECONDS < min(end, duration):
+def _fault(row: Clip, clock: Clock) -> str | None:
+    (start, end), duration = row.span, clock.duration
+    if start < end and any(first <= start and end <= last for first, last in clock.gaps):
+        fault = "lies in a gap of the recording, which has no frames"
+    elif start + _SHORTEST_SECONDS < min(end, duration):
         return None
-    if start + _SHORTEST_SECONDS < end:
+    elif start + _SHORTEST_SECONDS < end:
         fault = f"lies past the video's end, at {duration:.2f} s"
     elif start < end:
         fault = "is shorter than any frame; a spreadsheet may have saved its times as parts of a day"
@@ -119,21 +127,26 @@ def _adds_labels(other: Clip, row: Clip) -> bool:
     return (other.split, other.fold) == (row.split, row.fold) and not set(other.labels) <= set(row.labels)
 
 
+def _recorded(row: Clip, clock: Clock) -> list[Clip]:
+    """The parts of a row that lie outside the recording's gaps."""
+    return [_moved(row, start, end) for start, end in clock.recorded.clip(*row.span) if start < end]
+
+
 def _cut(row: Clip) -> list[Clip]:
     start, end = row.span
     count = min(round((end - start) / PIECE_SECONDS), _MOST_PIECES) if end - start > 2 * PIECE_SECONDS else 1
     return [_moved(row, a, b) for a, b in pairwise(np.linspace(start, end, count + 1))]
 
 
-def _unlabelled(rows: Sequence[Clip], pieces: Sequence[Clip], duration: float) -> Iterator[Clip]:
-    """The stretches clear of every row, good or bad. A piece takes after the labelled one that is nearest."""
+def _unlabelled(taken: Sequence[tuple[float, float]], pieces: Sequence[Clip], duration: float) -> Iterator[Clip]:
+    """The stretches clear of all that are `taken`. A piece takes after the labelled one that is nearest."""
     ends, reached = sorted((time, i) for i, piece in enumerate(pieces) for time in piece.span), 0.0
 
     def nearest(time: float) -> Clip:
         after = bisect_left(ends, (time, 0))
         return pieces[min(ends[max(after - 1, 0) : after + 1], key=lambda end: abs(end[0] - time))[1]]
 
-    for start, end in [*sorted(sorted(row.span) for row in rows), (np.inf, np.inf)]:
+    for start, end in [*sorted(sorted(span) for span in taken), (np.inf, np.inf)]:
         stop = min(start - _MARGIN_SECONDS, duration)
         while stop - reached >= _SLIVER_SECONDS:
             length = np.clip(np.diff(nearest(reached).span)[0], _SLIVER_SECONDS, PIECE_SECONDS)

@@ -12,8 +12,8 @@ from kinetrace.features.people import PeopleSettings
 from kinetrace.networks.settings import BackboneSettings
 from kinetrace.trajectories.settings import Camera, TrackerSettings
 from kinetrace.video.clock import Grid
-from kinetrace.video.decoding import VideoInfo
 from kinetrace.video.framing import VideoSettings
+from kinetrace.video.probing import VideoInfo
 
 # The tracker's patch and limits, in pixels and frames, were made for video of about this kind.
 _SIZES = (120, 160, 200, 240)
@@ -40,6 +40,8 @@ class Analysis:
         The flow network's features are hallucinated, so only the plain view needs them.
     people
         How people are found, if they are.
+    source_fps
+        The rate of sources that state none. It belongs to a run, and no model keeps it.
     """
 
     video: VideoSettings = field(default_factory=VideoSettings)
@@ -51,6 +53,7 @@ class Analysis:
     views: int = 0
     flow_is_target: bool = False
     people: PeopleSettings | None = None
+    source_fps: float | None = None
 
     @property
     def too_short(self) -> str:
@@ -60,10 +63,20 @@ class Analysis:
             return f"too short: a trajectory needs {frames} frames"
         return f"too short: a clip must last {frames / fps:.2f} s, and have at least {frames // 2} frames"
 
+    def reach_seconds(self, seconds: float) -> float:
+        """How far beyond each end of a stretch, which lasts so long, its features look."""
+        if self.video.fps is None:
+            return 0.0
+        length = self.tracker.length
+        window, hop = (self.backbone.window, self.backbone.hop) if self.backbone else (0, 0)
+        widening = max(max(length, hop) - seconds * self.video.fps, 0)
+        return (widening + length + window) / 2 / self.video.fps
+
     def settled_by(self, videos: Sequence[VideoInfo]) -> Self:
         """Fill in the size, rate and crop frame that the user left open, from the typical video.
 
-        The choices are coarse, so that the folds of a data set nearly always share their features.
+        The choices are coarse, so that the folds of a data set nearly always share their features. If no video
+        has a rate, that stays open, and each frame is a step.
         """
         video = self.video
         if video.crop and video.crop_frame is None:
@@ -71,8 +84,8 @@ class Analysis:
         if video.size is None:
             side = min(video.crop[2:]) if video.crop else statistics.median(min(v.width, v.height) for v in videos)
             video = replace(video, size=min(_SIZES, key=lambda size: abs(size - side)))
-        if video.fps is None:
-            video = replace(video, fps=_analysis_rate([v.fps for v in videos if v.fps]))
+        if video.fps is None and (rates := [v.fps for v in videos if v.fps]):
+            video = replace(video, fps=_analysis_rate(rates))
         return replace(self, video=video)
 
     def matching_stored(self, cameras: Sequence[Camera], *, keep: Collection[str]) -> Self:
@@ -90,7 +103,7 @@ class Analysis:
 
 def _analysis_rate(rates: list[float]) -> float:
     """The median rate, divided by a whole number if it is high: 50 becomes 25, and 60 becomes 30."""
-    rate = statistics.median_low(rates) if rates else _MAX_FPS
+    rate = statistics.median_low(rates)
     if rate < 1:
         return max(round(rate, 2), 0.01)
     return float(round(rate / math.ceil(rate / (1.05 * _MAX_FPS))))

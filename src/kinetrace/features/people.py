@@ -10,12 +10,13 @@ import numpy as np
 from kinetrace.cache import Cache
 from kinetrace.checks import check_choice, check_range, check_text
 from kinetrace.errors import InputError
-from kinetrace.features.keys import content_key
+from kinetrace.features.keys import ContentKey
 from kinetrace.networks.loading import require_deep_extra
 from kinetrace.trajectories.boxes import read_boxes
-from kinetrace.video.decoding import count_frames, pictures, probe
+from kinetrace.video.decoding import count_frames, pictures
 from kinetrace.video.finding import clip_name
 from kinetrace.video.framing import Framing, VideoSettings
+from kinetrace.video.probing import probe
 
 if TYPE_CHECKING:
     from kinetrace.networks.detector import Detector
@@ -30,17 +31,22 @@ class PeopleSettings:
         "detector", or "file" for a box file ``NAME.bb`` beside each video.
     detector
         DETR with a ResNet-50, by its name on the Hugging Face hub or by folder.
+    revision
+        Its branch or commit on the hub. Training sets it to the commit that it used.
     every
         Frames between two detections. Those between keep the boxes before them.
     """
 
     source: str = "detector"
     detector: str = "facebook/detr-resnet-50"
+    revision: str | None = None
     every: int = 8
 
     def __post_init__(self) -> None:
         check_choice("source", self.source, ("detector", "file"))
         check_text("detector", self.detector)
+        if self.revision is not None:
+            check_text("revision", self.revision)
         check_range("every", self.every, 1, 10_000)
 
 
@@ -53,9 +59,9 @@ def find_people(path: Path, settings: PeopleSettings, cache: Cache, device: str)
         if len(boxes := read_boxes(file)) < count:
             raise InputError(file, f"has boxes for {len(boxes)} frames, but {count} are needed")
         return boxes
-    detector = load_detector(settings.detector, device)
-    key = content_key(path, ["people", settings.every, detector.checksum])
-    if (saved := cache.load(key)) is not None:
+    detector = load_detector(settings.detector, settings.revision, device)
+    key = ContentKey(path, ["people", settings.every, detector.checksum])
+    if (saved := cache.load(key.hex)) is not None:
         rows = np.frombuffer(saved).reshape(-1, 5)  # the detection's number, then a box
     else:
         framing, size = Framing(video, VideoSettings()), [video.width, video.height] * 2
@@ -63,18 +69,19 @@ def find_people(path: Path, settings: PeopleSettings, cache: Cache, device: str)
             detector.people(framing.rgb(p.image)) * size for p in pictures(video) if p.number % settings.every == 0
         ]
         rows = np.vstack([np.c_[np.full(len(boxes), i), boxes] for i, boxes in enumerate(found)]).astype(float)
-        cache.write(key, [rows.tobytes()])
+        key.check()
+        cache.write(key.hex, [rows.tobytes()])
     detections = np.split(rows[:, 1:], rows[:, 0].searchsorted(np.arange(1, count // settings.every + 1)))
     return [detections[number // settings.every] for number in range(count)]
 
 
 @lru_cache(maxsize=1)
-def load_detector(source: str, device: str) -> "Detector":
+def load_detector(source: str, revision: str | None, device: str) -> "Detector":
     require_deep_extra()
-    from kinetrace.networks.backbone import choose_device
     from kinetrace.networks.detector import Detector
+    from kinetrace.networks.devices import choose_device
 
-    return Detector(source, choose_device(device))
+    return Detector(source, revision, choose_device(device))
 
 
 def boxes_key(boxes: list[np.ndarray] | None) -> list[object]:

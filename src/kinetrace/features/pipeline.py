@@ -1,5 +1,7 @@
 """From many videos to their features: people, then trajectories, then a backbone, as the analysis asks."""
 
+import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -12,7 +14,7 @@ from kinetrace.cache import Cache
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.clip_features import ClipFeatures
-from kinetrace.features.keys import content_key
+from kinetrace.features.keys import ContentKey
 from kinetrace.features.people import PeopleSettings, find_people, load_detector
 from kinetrace.features.records import record_type
 from kinetrace.features.summary import Summary
@@ -25,6 +27,10 @@ from kinetrace.threads import Threads
 from kinetrace.trajectories.text_input import is_stored
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.reading import Reader
+
+_log = logging.getLogger("kinetrace")
+
+_MOST_NAMED = 3  # videos that have the same problem
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,7 @@ _Clips = Iterable[_Clip | InputError]
 
 def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime) -> Iterator[ClipFeatures | InputError]:
     """Each video's features, or why it has none, in order. The cache is kept near its limit."""
-    cache = runtime.feature_cache
+    cache, analysis = runtime.feature_cache, replace(analysis, source_fps=runtime.source_fps)
     clips: _Clips = map(_Clip, paths)
     if analysis.people:
         clips = _with_people(paths, analysis.people, runtime)
@@ -54,10 +60,24 @@ def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime)
         )
     if analysis.backbone:
         clips = _trimming(_with_backbone(clips, analysis, runtime), cache)
-    for clip in clips:
+    for clip in _telling_problems(clips):
         result = clip if isinstance(clip, InputError) else clip.features
         assert result is not None
         yield result
+
+
+def _telling_problems(clips: _Clips) -> _Clips:
+    counts = Counter[str]()
+    for clip in clips:
+        if isinstance(clip, _Clip) and clip.features:
+            counts.update(problems := clip.features.video.problems)
+            for problem in problems:
+                if counts[problem] <= _MOST_NAMED:
+                    _log.warning("%s: %s", clip.path, problem)
+        yield clip
+    for problem, count in counts.items():
+        if count > _MOST_NAMED:
+            _log.warning("and %d more, which info lists: %s", count - _MOST_NAMED, problem)
 
 
 def features_of(path: Path, analysis: Analysis, runtime: Runtime) -> ClipFeatures:
@@ -70,6 +90,7 @@ def features_of(path: Path, analysis: Analysis, runtime: Runtime) -> ClipFeature
 def features_in_memory(frames: Iterable[np.ndarray], analysis: Analysis, runtime: Runtime) -> ClipFeatures:
     if analysis.people:
         raise KinetraceError("a model that looks for people needs a file, not frames in memory")
+    analysis = replace(analysis, source_fps=runtime.source_fps)
     if analysis.backbone is None:
         tracks, video = table_of_frames(frames, runtime.jobs, analysis=analysis)
         return ClipFeatures(video=video, tracker=analysis.tracker, tracks=tracks)
@@ -94,9 +115,10 @@ def _decodable(paths: Sequence[Path], runtime: Runtime) -> _Clips:
 
 
 def _decode(clip: _Clip, threads: int, *, cache: Cache) -> _Clip:
-    if not is_stored(clip.path) and not cache.holds(key := content_key(clip.path, "decodes")):
+    if not is_stored(clip.path) and not cache.holds((key := ContentKey(clip.path, "decodes")).hex):
         Reader(clip.path, VideoSettings()).clock()
-        cache.write(key, [])
+        key.check()
+        cache.write(key.hex, [])
     return clip
 
 
@@ -113,7 +135,7 @@ def _with_people(paths: Sequence[Path], settings: PeopleSettings, runtime: Runti
             return replace(clip, boxes=find_people(clip.path, settings, cache, device))
 
     if settings.source == "detector":
-        load_detector(settings.detector, device)  # once, before the threads start
+        load_detector(settings.detector, settings.revision, device)  # once, before the threads start
     return _with_network(stage, _decodable(paths, runtime), runtime, "Finding people")
 
 
@@ -129,8 +151,9 @@ def _with_backbone(clips: _Clips, analysis: Analysis, runtime: Runtime) -> _Clip
             views += [extractor.features(clip.path, threads, view + 1) for view in range(analysis.views)]
         return replace(clip, features=_with_windows(clip.features.tracks if clip.features else None, views, analysis))
 
-    with _extractor(analysis, runtime):  # loads it once, before the threads start
-        yield from _with_network(stage, clips, runtime, "Backbone")
+    assert analysis.backbone
+    load_backbone(analysis.backbone, runtime)  # once, before the threads start
+    yield from _with_network(stage, clips, runtime, "Backbone")
 
 
 def _with_windows(
@@ -145,7 +168,9 @@ def _extractor(analysis: Analysis, runtime: Runtime) -> Iterator[WindowExtractor
     assert analysis.backbone
     backbone, settings = load_backbone(analysis.backbone, runtime)
     with single_threaded_networks():
-        yield WindowExtractor(backbone, settings, analysis.video, runtime.feature_cache, analysis.grid)
+        yield WindowExtractor(
+            backbone, settings, analysis.video, runtime.feature_cache, analysis.source_fps, analysis.grid
+        )
 
 
 def _in_processes(stage: _Stage, clips: _Clips, runtime: Runtime, description: str) -> _Clips:
@@ -177,10 +202,12 @@ def _with_network(stage: _Stage, clips: _Clips, runtime: Runtime, description: s
 def _trimming(clips: _Clips, cache: Cache) -> _Clips:
     untrimmed = 0
     for clip in clips:
-        yield clip
         if isinstance(clip, _Clip) and (found := clip.features):
-            untrimmed += found.count * record_type(found.tracker).itemsize
-            untrimmed += sum(2 * view.sequence.nbytes for view in found.windows)
+            size = found.count * record_type(found.tracker).itemsize
+            if size > cache.limit_bytes / 2 and found.tracks and found.tracks.hold:
+                found.tracks.hold()
+            untrimmed += size + sum(2 * view.sequence.nbytes for view in found.windows)
+        yield clip
         if untrimmed > cache.limit_bytes / 20:
             cache.trim()
             untrimmed = 0

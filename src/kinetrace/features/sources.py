@@ -12,16 +12,15 @@ import numpy as np
 from kinetrace.errors import InputError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.records import make_records, speeds_of
-from kinetrace.features.summary import Summary
+from kinetrace.features.summary import Summariser, Summary
 from kinetrace.trajectories.boxes import Boxes, PeopleBoxes
 from kinetrace.trajectories.extraction import smaller_than_patch
 from kinetrace.trajectories.settings import Camera, TrackerSettings
 from kinetrace.trajectories.text_input import camera_of, is_stored, read_trajectories
 from kinetrace.trajectories.tracker import track
-from kinetrace.video.clock import Clock
-from kinetrace.video.decoding import VideoInfo, probe
 from kinetrace.video.framing import VideoSettings
-from kinetrace.video.pacing import Frame, most_steps
+from kinetrace.video.pacing import Frame
+from kinetrace.video.probing import NO_RATE, VideoInfo, probe
 from kinetrace.video.reading import Reader, Source
 
 _MOVING_PIXELS = 0.4  # a step, below which HOF too sees no motion
@@ -32,11 +31,10 @@ class Pass(ABC):
     """Iterating gives batches of records. After that, `index` describes them."""
 
     def __init__(self, analysis: Analysis) -> None:
-        self._analysis, self._digest = analysis, hashlib.sha256()
+        self._analysis = analysis
         self._counts: Counter[float] = Counter()
         self._activity: Counter[int] = Counter()
-        self._steps, self._finished = 0.0, False
-        self._clock: Clock | None = None
+        self._summary: Summary | None = None  # set by `_records` at its end
 
     @abstractmethod
     def _records(self) -> Iterator[np.ndarray]: ...
@@ -48,16 +46,14 @@ class Pass(ABC):
             first = int(records["middle"][0] - len(moving) / 2) if moving.any() else 0
             self._activity.update(dict(enumerate(moving.tolist(), first)))
             yield records
-        self._finished = True
 
     def index(self) -> dict[str, np.ndarray]:
         """The arrays of a `Summary` and of a `TrackTable`."""
-        assert self._finished
+        assert self._summary
         times = sorted(self._counts)
         before = np.cumsum([0, *map(self._counts.__getitem__, times)])
-        summary = Summary(self._steps, self._digest.hexdigest()[:32], self._clock)
         activity = np.bincount([0, *self._activity], [0, *self._activity.values()]).astype(np.int32)
-        return summary.arrays() | {"times": np.array(times, float), "before": before, "activity": activity}
+        return self._summary.arrays() | {"times": np.array(times, float), "before": before, "activity": activity}
 
 
 def begin_pass(source: Source, analysis: Analysis, threads: int, boxes: Boxes | None = None) -> Pass:
@@ -70,41 +66,44 @@ class _VideoPass(Pass):
     def __init__(self, source: Source, analysis: Analysis, threads: int, boxes: Boxes | None) -> None:
         super().__init__(analysis)
         self._source, self._threads, self._boxes = source, threads, boxes
-        self._steps = -1.0  # the first frame takes no time
 
     def _records(self) -> Iterator[np.ndarray]:
-        reader = Reader(self._source, self._analysis.video)
-        frames = map(self._note, reader.frames(threads=self._threads))
+        reader = Reader(self._source, self._analysis.video, self._analysis.source_fps)
+        summariser, steps = Summariser(reader), -1.0  # the first frame takes no time
+
+        def noted(frame: Frame) -> Frame:
+            nonlocal steps
+            steps += frame.steps
+            summariser.add(frame.number, frame.grey)
+            return frame
+
+        frames = map(noted, reader.frames(threads=self._threads))
         people = None if self._boxes is None else PeopleBoxes(self._boxes, reader.framing)
         tracker, size = self._analysis.tracker, np.array(reader.framing.size, np.float32)
         for found in track(frames, tracker, people=people, threads=self._threads):
             yield make_records(found.middle, found.descriptors, tracker, (found.points + 0.5) / size, found.travelled)
-        self._steps, self._clock = min(self._steps, most_steps(reader.frames_read)), reader.clock()
+        self._summary = summariser.summary(steps)
         if min(reader.framing.size) < self._analysis.tracker.patch:
             raise InputError(reader.video.path, smaller_than_patch(reader.framing.size, self._analysis.tracker))
-
-    def _note(self, frame: Frame) -> Frame:
-        self._steps += frame.steps
-        self._digest.update(frame.grey.data)
-        return frame
 
 
 class _StoredPass(Pass):
     def __init__(self, path: Path, analysis: Analysis) -> None:
         super().__init__(analysis)
         self._path = path
-        self._steps = analysis.tracker.length  # the text does not say, so an empty file counts as a still clip
 
     def _records(self) -> Iterator[np.ndarray]:
-        tracker = self._analysis.tracker
+        tracker, digest = self._analysis.tracker, hashlib.sha256()
         for batch in read_trajectories(self._path, tracker=tracker):
             if self._analysis.video != VideoSettings() or tracker.subtract_background:
                 raise InputError(self._path, "stored trajectories suit only a model that was trained on such files")
             if (camera := camera_of(batch)) not in (None, tracker.camera):
                 found, wanted = _PROGRAMS[camera], _PROGRAMS[tracker.camera]
                 raise InputError(self._path, f"holds the output of {found}, and the model is for that of {wanted}")
-            self._digest.update(batch.header.tobytes())
+            digest.update(batch.header.tobytes())
             yield make_records(batch.header[:, 0] - tracker.length / 2, batch.descriptors, tracker)
+        # The text does not say how long it lasts, so an empty file counts as a still clip.
+        self._summary = Summary(tracker.length, digest.hexdigest()[:32], None)
 
 
 @dataclass(frozen=True)
@@ -114,8 +113,12 @@ class StoredInfo:
     camera: Camera | None
 
 
-def probe_source(path: Path, threads: int, *, tracker: TrackerSettings) -> VideoInfo | StoredInfo:
+def probe_source(
+    path: Path, threads: int, *, tracker: TrackerSettings, source_fps: float | None
+) -> VideoInfo | StoredInfo:
     if not is_stored(path):
-        return probe(path)
+        if (video := probe(path, source_fps)).lacks_rate:
+            raise InputError(path, NO_RATE)
+        return video
     first = next(read_trajectories(path, tracker=tracker), None)
     return StoredInfo(None if first is None else camera_of(first))

@@ -17,7 +17,7 @@ from kinetrace.features.sources import StoredInfo, probe_source
 from kinetrace.features.workers import for_each_video
 from kinetrace.runtime import Runtime
 from kinetrace.trajectories.settings import TrackerSettings
-from kinetrace.video.decoding import VideoInfo
+from kinetrace.video.probing import VideoInfo
 
 _log = logging.getLogger("kinetrace")
 
@@ -48,14 +48,13 @@ class FeatureStore:
     def probe(self, paths: Sequence[Path], tracker: TrackerSettings) -> list[VideoInfo | StoredInfo]:
         """What the readable ones among `paths` are like."""
         if new := self._new(paths, self._probed):
-            results = for_each_video(partial(probe_source, tracker=tracker), new, self.runtime, "Opening")
+            job = partial(probe_source, tracker=tracker, source_fps=self.runtime.source_fps)
+            results = for_each_video(job, new, self.runtime, "Opening")
             for path, result in zip(new, results, strict=True):
                 if isinstance(result, InputError):
                     self.fail(path, result)
                 else:
                     self._probed[path] = result
-                    if isinstance(result, VideoInfo) and result.gaps:
-                        _log.warning("%s: %s", path, result.gaps)
         return [self._probed[path] for path in dict.fromkeys(paths) if path not in self.failures]
 
     def features(self, paths: Sequence[Path], analysis: Analysis) -> dict[Path, ClipFeatures]:
@@ -75,13 +74,16 @@ class FeatureStore:
         data = data.where(path in videos for path in data.paths)
         return data, [videos[c.path].segment(*c.span) if c.segment else videos[c.path] for c in data.clips]
 
-    def placed(self, data: Dataset, analysis: Analysis, *, background: bool) -> Dataset:
+    def placed(
+        self, data: Dataset, analysis: Analysis, *, background: bool, multi_label: bool | None = None
+    ) -> Dataset:
         """The readable clips, with their segments as `place_segments` makes them."""
         if data.segmented and analysis.backbone and not analysis.backbone.window:
             raise KinetraceError("window = 0 in [backbone] takes a video whole; segments need a length, such as 64")
         clocks = {path: clip.video.clock for path, clip in self.features(data.paths, analysis).items()}
-        listed, (data, errors) = data, place_segments(data, clocks, background=background)
-        if not listed.multi_label and (several := [clip for clip in data.clips if len(clip.labels) > 1]):
+        listed, (data, errors) = data, place_segments(data, clocks, background=background, multi_label=multi_label)
+        several = [clip for clip in data.without_split("test").clips if len(clip.labels) > 1]
+        if several and multi_label is None and not listed.multi_label:
             where = f"line {several[0].line} overlaps another row ({several[0]}: {', '.join(several[0].labels)})"
             _log.warning("%s: %s, so this is multi-label data", data.source, where)
         for error in errors:

@@ -1,6 +1,5 @@
 """A backbone's features of one clip, window by window."""
 
-import hashlib
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, fields, replace
@@ -14,9 +13,9 @@ import safetensors.numpy
 
 from kinetrace.cache import Cache
 from kinetrace.errors import InputError
-from kinetrace.features.keys import content_key
+from kinetrace.features.keys import ContentKey
 from kinetrace.features.people import boxes_key
-from kinetrace.features.summary import Summary
+from kinetrace.features.summary import Summariser, Summary
 from kinetrace.networks.settings import VERSION, BackboneSettings
 from kinetrace.threads import Threads, batches
 from kinetrace.trajectories.boxes import PeopleBoxes
@@ -24,7 +23,6 @@ from kinetrace.trajectories.flow.tvl1 import tvl1_flow
 from kinetrace.trajectories.text_input import is_stored
 from kinetrace.video.clock import Grid, required_clock
 from kinetrace.video.framing import VideoSettings
-from kinetrace.video.pacing import most_steps
 from kinetrace.video.reading import Reader, Source
 from kinetrace.video.squares import CROP_SHARE, squares
 from kinetrace.video.windows import Shot, Window, sliding_windows, whole_clip, windows_over, with_successors
@@ -77,6 +75,7 @@ class WindowExtractor:
     settings: BackboneSettings
     video: VideoSettings
     cache: Cache
+    source_fps: float | None = None
     grid: Grid | None = None
     boxes: list[np.ndarray] | None = None
 
@@ -88,14 +87,18 @@ class WindowExtractor:
     def _cached(self, path: Path, threads: int, view: int) -> dict[str, np.ndarray]:
         if is_stored(path):
             raise InputError(path, "a backbone needs the video, not its stored trajectories")
-        shown = [asdict(self.settings) | {"name": None}, asdict(self._framing)]  # the checksum names the weights
+        shown = [
+            asdict(self.settings) | {"name": None, "revision": None},
+            asdict(self._framing),
+        ]  # the checksum names the weights
         del shown[0]["person_height"]  # it is in the framing
-        settings = [VERSION, view, self.backbone.device.type, self.grid and asdict(self.grid), *shown]
-        key = content_key(path, ["windows", *settings, *boxes_key(self.boxes)])
-        if saved := self.cache.load(key):
+        settings = [VERSION, view, self.source_fps, self.backbone.device.type, self.grid and asdict(self.grid), *shown]
+        key = ContentKey(path, ["windows", *settings, *boxes_key(self.boxes)])
+        if saved := self.cache.load(key.hex):
             return safetensors.numpy.load(saved)
         arrays = self._compute(path, threads, view)
-        self.cache.write(key, [safetensors.numpy.save(arrays)])
+        key.check()
+        self.cache.write(key.hex, [safetensors.numpy.save(arrays)])
         return arrays
 
     @property
@@ -105,21 +108,21 @@ class WindowExtractor:
         return replace(self.video, size=self.settings.person_height if self.settings.crop == "person" else size)
 
     def _compute(self, source: Source, threads: int, view: int) -> dict[str, np.ndarray]:
-        digest, steps = hashlib.sha256(), 0.0
+        settings, reader = self.settings, Reader(source, self._framing, self.source_fps)
+        summariser, steps = Summariser(reader), 0.0
 
         def noted(shots: Iterable[Shot]) -> Iterator[Shot]:
             nonlocal steps
             for shot in shots:
-                digest.update(shot.rgb.data)
-                steps = min(shot.at, most_steps(shot.number + 1))
+                summariser.add(shot.number, shot.rgb)
+                steps = shot.at
                 yield shot
 
-        settings, reader = self.settings, Reader(source, self._framing)
         shots, people = noted(reader.shots()), self.boxes and PeopleBoxes(self.boxes, reader.framing)
         assert settings.frames
         shots = with_successors(shots) if settings.flow else shots
         if self.grid:
-            clock = required_clock(Reader(source, self._framing).clock(), reader.video.path)
+            clock = required_clock(Reader(source, self._framing, self.source_fps).clock(), reader.video.path)
             windows = windows_over(shots, clock.steps[self.grid.lay(clock)[1]], frames=settings.frames)
         elif settings.window:
             windows = sliding_windows(shots, length=settings.window, hop=settings.hop, frames=settings.frames)
@@ -132,7 +135,7 @@ class WindowExtractor:
                 )
             )
         arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return arrays | Summary(steps, digest.hexdigest()[:32], reader.clock()).arrays()
+        return arrays | summariser.summary(steps).arrays()
 
     def _embed(self, windows: list[Window], view: int, people: PeopleBoxes | None) -> dict[str, np.ndarray]:
         assert self.settings.side

@@ -4,10 +4,10 @@ import logging
 import os
 import pickle
 import queue
-import sys
 import threading
 import time
 import traceback
+from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
 from kinetrace.errors import InputError, KinetraceError
@@ -48,12 +48,16 @@ class _Line(logging.Handler):
 def serve() -> NoReturn:
     line, tasks = _Line(os.fdopen(os.dup(1), "wb")), queue.SimpleQueue[bytes]()
     os.dup2(2, 1)  # a library that prints must not garble the answers
+    # On Windows, loading NumPy hangs while a thread waits on standard input (numpy#24290). So the tasks move off it.
+    inbox = os.fdopen(os.dup(0), "rb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
     logging.getLogger("kinetrace").addHandler(line)
 
     def listen() -> None:
         try:
             while True:
-                tasks.put(pickle.load(sys.stdin.buffer))
+                tasks.put(pickle.load(inbox))
         finally:  # the parent has finished, or died
             _leave()
 

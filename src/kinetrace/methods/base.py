@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from kinetrace.datasets.folds import Fold
 from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.methods.attribution import Attribution
 from kinetrace.methods.stream_errors import StreamErrors
@@ -27,7 +28,7 @@ class TrainingSet:
     targets
         Whether each clip has each class, of shape (clips, classes).
     held_out
-        Masks of clips to hold out in turn, for anything that must be judged on unseen clips.
+        Folds to hold out in turn, for anything that must be judged on unseen clips.
     unlabelled
         Further footage, from which hallucination can learn.
     watched
@@ -36,7 +37,7 @@ class TrainingSet:
 
     clips: Sequence[ClipFeatures]
     targets: np.ndarray
-    held_out: Sequence[np.ndarray]
+    held_out: Sequence[Fold]
     seed: int
     multi_label: bool = False
     unlabelled: Sequence[ClipFeatures] = ()

@@ -40,23 +40,25 @@ class DescriptorPart(Part):
         return self._network.prepared(clip.textures(self._recipe.texture)[0])
 
     def fit(self, data: TrainingSet, runtime: Runtime) -> Self:
-        from kinetrace.networks.backbone import choose_device
+        from kinetrace.networks.devices import choose_device, turn_on
 
         device, cache, classes = choose_device(runtime.device), runtime.feature_cache, data.targets.shape[1]
         self._network = self._new_network(classes, data.seed)
 
         def learn(seen: np.ndarray) -> tuple["DtdNetwork", np.ndarray]:
-            network = self._new_network(classes, data.seed).learn(
-                inputs[seen],
-                data.targets[seen],
-                multi_label=data.multi_label,
-                seed=data.seed,
-                device=device,
-                cache=cache,
-            )
+            network = self._new_network(classes, data.seed)
+            with turn_on(device):
+                network.learn(
+                    inputs[seen],
+                    data.targets[seen],
+                    multi_label=data.multi_label,
+                    seed=data.seed,
+                    device=device,
+                    cache=cache,
+                )
             return network, unit(np.array(list(map(network.describe, inputs))))
 
-        subsets = [np.ones(len(data.clips), np.bool_), *(~test for test in data.held_out)]
+        subsets = [np.ones(len(data.clips), np.bool_), *(fold.train for fold in data.held_out)]
         with single_threaded_networks(), Threads(runtime.jobs) as pool:
             inputs = np.stack(list(runtime.progress(pool.map(self._input, data.clips), "Drawing", len(data.clips))))
             trained = runtime.progress(pool.map(learn, subsets), "Training networks", len(subsets))

@@ -110,9 +110,9 @@ class HallucinatedPart(Part):
         inputs, owners = np.concatenate(by_clip), np.repeat(np.arange(len(by_clip)), [len(rows) for rows in by_clip])
         means = np.array([rows.mean(axis=0) for rows in by_clip[: len(data.clips)]])
         errors, candidates = np.zeros(len(_PENALTIES)), []
-        for test in data.held_out:
-            held = np.isin(owners, np.flatnonzero(test))
-            fitted = _Streams.fit(inputs[~held], targets[~held], _PENALTIES)
+        for fold in data.held_out:
+            held, unseen = (np.isin(owners, np.flatnonzero(mask)) for mask in (fold.test, ~fold.train))
+            fitted = _Streams.fit(inputs[~unseen], targets[~unseen], _PENALTIES)
             errors += [np.square(streams(inputs[held]) - targets[held]).sum() for streams in fitted]
             candidates.append([unit(streams(means)) for streams in fitted])
         best = int(errors.argmin())

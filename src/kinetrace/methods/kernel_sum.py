@@ -75,12 +75,12 @@ class KernelSum(Method):
         grams, scales = zip(*(self._scaled_gram(part.vectors, jobs) for part in parts), strict=True)
         candidates = [(1 - share, share) for share in _SHARES] if self.weighs and parts[1:] else [(1.0,) * len(parts)]
         decisions = np.full((len(candidates), *data.targets.shape), np.nan)
-        for fold, test in enumerate(data.held_out):
-            refitted = [part.held_out_vectors(fold) for part in parts]
+        for number, fold in enumerate(data.held_out):
+            refitted = [part.held_out_vectors(number) for part in parts]
             fair = [g if v is None else self._scaled_gram(v, jobs)[0] for g, v in zip(grams, refitted, strict=True)]
             for found, shares in zip(decisions, candidates, strict=True):
                 gram = np.tensordot(shares, fair, 1)
-                found[test] = held_out_decisions(gram, data.targets, [test], c, jobs)[test]
+                found[fold.test] = held_out_decisions(gram, data.targets, [fold], c, jobs)[fold.test]
         losses = [
             Calibration.fit(d, data.targets, multi_label=data.multi_label).loss(d, data.targets) for d in decisions
         ]

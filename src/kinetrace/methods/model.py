@@ -8,9 +8,9 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
-from kinetrace.datasets.folds import Footage
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.footage import Footage
 from kinetrace.features.inputs import expand
 from kinetrace.features.pipeline import features_in_memory, features_of, stream_features
 from kinetrace.features.workers import for_each_clip
@@ -19,9 +19,13 @@ from kinetrace.methods.base import Method
 from kinetrace.methods.calibration import Calibration
 from kinetrace.methods.model_file import model_file_content, read_model_file
 from kinetrace.methods.recipe import Recipe
+from kinetrace.methods.seen import Seen
+from kinetrace.outputs import check_replaceable
 from kinetrace.runtime import PathLike, RunOptions, Runtime
-from kinetrace.threads import single_threaded_libraries
+from kinetrace.threads import batches, single_threaded_libraries
 from kinetrace.video.reading import Source
+
+_MOST_STEPS_A_FRAME = 4.0  # with more, a trajectory crosses too few frames to have the shape that was learned
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,8 +69,10 @@ class Model:
         How many labelled clips it learned from.
     clip_seconds
         How long the typical one of them was, if that is known.
-    footage, groups
-        Digests of the training videos' frames, with the stretches that were used, and of their groups'
+    steps_a_frame
+        How far apart the frames of its slower training videos were, in steps.
+    seen, groups
+        Digests of the training videos, with the stretches that were used, and of their groups'
         names. By them a test can avoid what the model has seen.
     skipped
         The videos that training could not use. They are not saved.
@@ -78,18 +84,27 @@ class Model:
     resting_classes: tuple[str, ...]
     training_clips: int
     clip_seconds: float | None
-    footage: tuple[Footage, ...] = field(repr=False)
+    steps_a_frame: float = field(repr=False)
+    seen: Seen = field(repr=False)
     groups: tuple[str, ...] = field(repr=False)
     method: Method = field(repr=False)
     calibration: Calibration = field(repr=False)
     skipped: tuple[InputError, ...] = ()
 
     @property
+    def footage(self) -> tuple[Footage, ...]:
+        """For each training clip, a digest of its video, and its start and end in seconds."""
+        return tuple(self.seen.footage)
+
+    @property
     def multi_label(self) -> bool:
         return self.calibration.multi_label
 
     def predict(self, video: Source, **options: Unpack[RunOptions]) -> Prediction:
-        """Judge one video, folder of frames, or iterable of uint8 frames at the model's rate."""
+        """Judge one video, folder of frames, or iterable of uint8 frames.
+
+        Frames are at the rate `source_fps`, or by default at the model's.
+        """
         runtime = Runtime.of(**options)
         with single_threaded_libraries():
             if not isinstance(video, str | os.PathLike):
@@ -109,14 +124,33 @@ class Model:
             path, features = pair
             return features if isinstance(features, InputError) else self.judge(features, path)
 
-        with single_threaded_libraries():
-            clips = stream_features(videos, self.recipe.for_prediction, runtime)
-            yield from for_each_clip(judge, zip(videos, clips, strict=True), runtime)
+        pairs = zip(videos, stream_features(videos, self.recipe.for_prediction, runtime), strict=True)
+        if runtime.cluster:
+            yield from for_each_clip(judge, pairs, runtime)
+            return
+        for batch in batches(pairs, runtime.jobs):
+            with single_threaded_libraries():  # not across a yield: the limit is the whole process's
+                results = list(for_each_clip(judge, batch, runtime))
+            yield from results
+
+    def cannot_judge(self, clip: ClipFeatures) -> str | None:
+        """Why a video is of no use to this model, whatever it shows."""
+        analysis, clock = self.recipe.for_prediction, clip.video.clock
+        if clip.too_short:
+            return analysis.too_short
+        most = 1.05 * max(_MOST_STEPS_A_FRAME, self.steps_a_frame)
+        if clock and (fps := analysis.video.fps) and clock.usual_steps > most:
+            own = fps / clock.usual_steps
+            return (
+                f"too few frames: it has {own:.3g} a second, and a model of {fps:g} fps needs {fps / most:.2g}; "
+                f"train one with --fps {own:.3g}"
+            )
+        return None
 
     def judge(self, clip: ClipFeatures, path: Path | None = None, decisions: np.ndarray | None = None) -> Prediction:
         """Judge a clip whose features were made with this model's analysis. Its `decisions` may be at hand."""
-        if clip.too_short:
-            return Prediction(path=path, reason=self.recipe.for_prediction.too_short)
+        if reason := self.cannot_judge(clip):
+            return Prediction(path=path, reason=reason)
         if clip.still and not clip.count and not self.still_classes:
             return Prediction(path=path, reason="no motion was found, and the model knows no still class")
         decisions = self.method.decide(clip) if decisions is None else decisions
@@ -127,7 +161,8 @@ class Model:
         return Prediction(path=path, label=best, labels=labels, scores=scores)
 
     def save(self, path: PathLike) -> None:
-        """Write one safetensors file. An existing file is replaced only once the new one is whole."""
+        """Write one safetensors file. It replaces only a model, and only once the new one is whole."""
+        check_replaceable(Path(path), "model")
         with replacing(Path(path)) as file:
             file.write(self.to_bytes())
 
@@ -141,26 +176,22 @@ class Model:
             "multi_label": self.multi_label,
             "training_clips": self.training_clips,
             "clip_seconds": self.clip_seconds,
+            "steps_a_frame": self.steps_a_frame,
             "groups": self.groups,
         }
-        arrays = self.method.arrays() | {
-            "calibration.slopes": self.calibration.slopes,
-            "calibration.offsets": self.calibration.offsets,
-            "fingerprints": np.array([list(bytes.fromhex(digest)) for digest, _, _ in self.footage], np.uint8),
-            "spans": np.array([span for _, *span in self.footage], float),
-        }
-        return model_file_content(facts, arrays)
+        calibration = {"calibration.slopes": self.calibration.slopes, "calibration.offsets": self.calibration.offsets}
+        return model_file_content(facts, self.method.arrays() | calibration | self.seen.arrays())
 
     @classmethod
     def _from_file(cls, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         recipe = Recipe.from_table(facts["recipe"])
-        spans = arrays.get("spans", np.full((len(arrays["fingerprints"]), 2), [0, np.inf])).tolist()
         return cls(
             recipe=recipe,
             classes=tuple(facts["classes"]),
             still_classes=tuple(facts["still_classes"]),
             resting_classes=tuple(facts.get("resting_classes", facts["still_classes"])),
-            footage=tuple((row.tobytes().hex(), *at) for row, at in zip(arrays["fingerprints"], spans, strict=True)),
+            steps_a_frame=facts.get("steps_a_frame", 1.0),
+            seen=Seen.from_arrays(arrays),
             clip_seconds=facts.get("clip_seconds"),
             training_clips=facts["training_clips"],
             groups=tuple(facts["groups"]),

@@ -1,5 +1,6 @@
 """From a verb's arguments to a recipe: a TOML file, and single options over it."""
 
+import logging
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,10 @@ from kinetrace.checks import suggestion
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.files import read_text
 from kinetrace.methods.recipe import Recipe
+from kinetrace.methods.unused import unused_settings
 from kinetrace.runtime import PathLike, RunOptions
+
+_log = logging.getLogger("kinetrace")
 
 Config: TypeAlias = PathLike | Mapping[str, Any]
 """A TOML file, or its content."""
@@ -43,33 +47,47 @@ _PLACES = {
 
 
 def split_options(method: str | None, config: Config | None, options: Options) -> tuple[Recipe, RunOptions]:
-    """The recipe that a verb's arguments ask for, and the remaining options."""
+    """The recipe that a verb's arguments ask for, and the remaining options. Settings with no effect get a note."""
+    recipe, rest, unused = read_options(method, config, options)
+    note_unused(unused)
+    return recipe, rest
+
+
+def note_unused(unused: Mapping[str, str]) -> None:
+    for reason in dict.fromkeys(unused.values()):
+        names = [name for name in unused if unused[name] == reason]
+        _log.warning("%s %s no effect: %s", ", ".join(names), "has" if len(names) == 1 else "have", reason)
+
+
+def read_options(
+    method: str | None, config: Config | None, options: Options
+) -> tuple[Recipe, RunOptions, dict[str, str]]:
+    """The same without the notes. The settings that have no effect come last, with their reasons."""
     table = _plain(original := _read_config(config))
     rest: Any = {}
-    for override in options.get("overrides") or ():
-        _override(table, override)
+    overridden, set_singly = {}, [_override(table, override) for override in options.get("overrides") or ()]
     for name, value in {"method": method, **options}.items():
         if name in RunOptions.__annotations__:
             rest[name] = value
         elif name not in ("method", "seed", "overrides", *_PLACES):
             raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, Options.__annotations__)}")
-        elif value is not None and name in _PLACES:
-            section, key = _PLACES[name]
-            if isinstance(settings := table.setdefault(section, {}), dict):
-                settings[key] = value
         elif value is not None and name != "overrides":
-            table[name] = value
+            section, key = _PLACES.get(name, (None, name))
+            if isinstance(settings := table.setdefault(section, {}) if section else table, dict):
+                if (section, key) in set_singly and settings[key] != value:
+                    overridden[f"--set {'.'.join(filter(None, (section, key)))}"] = f"the option {name} overrides it"
+                settings[key] = value
     try:
         recipe = Recipe.from_table(table)
     except KinetraceError as error:
         raise _blamed(error, config, original) from None
     if options.get("backbone") and recipe.analysis.backbone is None:
         raise KinetraceError(f"method {recipe.method} uses no backbone; choose backbone, hallucinate or fusion")
-    return recipe, rest
+    return recipe, rest, overridden | unused_settings(recipe, table, run_options=rest)
 
 
-def _override(table: dict[str, Any], text: str) -> None:
-    """Apply ``section.key=value``. The value is TOML, but a word needs no quotes."""
+def _override(table: dict[str, Any], text: str) -> tuple[str | None, str]:
+    """Apply ``section.key=value``, and return its place. The value is TOML, but a word needs no quotes."""
     if not (match := re.fullmatch(r"\s*(?:(\w+)\.)?(\w+)\s*=\s*(.+?)\s*", text)):
         raise KinetraceError(f"a setting is written as section.key=value, such as fisher.gaussians=64, not {text!r}")
     section, key, typed = match.groups()
@@ -79,6 +97,7 @@ def _override(table: dict[str, Any], text: str) -> None:
         value = typed
     if isinstance(settings := table.setdefault(section, {}) if section else table, dict):
         settings[key] = value
+    return section, key
 
 
 def refuse_settings(**arguments: object) -> None:

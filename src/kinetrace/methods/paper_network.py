@@ -79,9 +79,9 @@ class PaperNetwork(Method):
             )
 
         decisions = np.full(data.targets.shape, np.nan)
-        for test in data.held_out[:1]:
-            learn([i for i in range(len(clips)) if i >= len(test) or not test[i]])
-            decisions[test] = [self.decide(clips[i]) for i in np.flatnonzero(test)]
+        for fold in data.held_out[:1]:
+            learn([i for i in range(len(clips)) if i >= len(fold.train) or fold.train[i]])
+            decisions[fold.test] = [self.decide(clips[i]) for i in np.flatnonzero(fold.test)]
         learn(range(len(clips)), self._watcher(clips[:: len(clips) // _WATCHED + 1], data.watched[:_WATCHED]))
         return decisions
 

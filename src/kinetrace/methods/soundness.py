@@ -8,6 +8,7 @@ import numpy as np
 from kinetrace.datasets.clips import Clip, Dataset, is_background
 from kinetrace.errors import InputError
 from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.text import some_of
 from kinetrace.trajectories.text_input import is_stored
 
 _log = logging.getLogger("kinetrace")
@@ -42,7 +43,7 @@ def report_oddities(data: Dataset, clips: Sequence[ClipFeatures]) -> None:
             _log.warning(
                 "class %r has almost no trajectories in %d of its %d clips (%s), so it is learned as stillness. "
                 "If its subject is small or slow, try --crop, a larger --size, a lower --fps or --camera fixed.",
-                *(name, len(quiet), members.sum(), ", ".join(quiet[:3] + ["..."] * (len(quiet) > 3))),
+                *(name, len(quiet), members.sum(), some_of(quiet)),
             )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.svm import SVC
 
+from kinetrace.datasets.folds import Fold
 from kinetrace.threads import Threads
 
 
@@ -34,7 +35,7 @@ def fit_machines(gram: np.ndarray, targets: np.ndarray, c: float, jobs: int) -> 
 
 
 def held_out_decisions(
-    gram: np.ndarray, targets: np.ndarray, held_out: Sequence[np.ndarray], c: float, jobs: int
+    gram: np.ndarray, targets: np.ndarray, held_out: Sequence[Fold], c: float, jobs: int
 ) -> np.ndarray:
     """Each clip's decision values from machines that were fitted without it.
 
@@ -42,8 +43,9 @@ def held_out_decisions(
     nothing about the final machines.
     """
     decisions = np.full(targets.shape, np.nan)
-    for test in held_out:
-        machines = fit_machines(gram[np.ix_(~test, ~test)], targets[~test], c, jobs)
-        fair = test & ~targets[:, ~targets[~test].any(axis=0)].any(axis=1)
-        decisions[fair] = gram[np.ix_(fair, ~test)] @ machines.coefficients.T + machines.intercepts
+    for fold in held_out:
+        test, train = fold.test, fold.train
+        machines = fit_machines(gram[np.ix_(train, train)], targets[train], c, jobs)
+        fair = test & ~targets[:, ~targets[train].any(axis=0)].any(axis=1)
+        decisions[fair] = gram[np.ix_(fair, train)] @ machines.coefficients.T + machines.intercepts
     return decisions

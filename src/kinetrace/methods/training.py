@@ -3,21 +3,17 @@
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import compress
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
 from kinetrace.datasets.clips import Dataset
-from kinetrace.datasets.folds import (
-    GAP_SECONDS,
-    footage_of,
-    touching,
-)
 from kinetrace.datasets.reading import read_dataset
 from kinetrace.errors import InputError
+from kinetrace.features.analysis import Analysis
 from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.footage import clear_of, reached, shared_footage
 from kinetrace.features.store import FeatureStore
 from kinetrace.methods.fitting import choose_analysis, find_footage, fit
 from kinetrace.methods.model import Model
@@ -75,17 +71,20 @@ def train(
                 store.fail(path, InputError(path, analysis.too_short))
         # A recording's test rows are placed too, or they would be taken for background.
         usable = listed.where(path in videos and path not in store.failures for path in listed.paths)
-        usable = _clear_of_tests(*store.clips(store.placed(usable, analysis, background=background), analysis))
+        usable = _clear_of_tests(
+            *store.clips(store.placed(usable, analysis, background=background), analysis), analysis
+        )
         check_classes(usable, at_least=2, purpose=purpose, listed=wanted)
         report_oddities(*store.clips(usable, analysis))
         model = fit(usable, replace(recipe, analysis=analysis), store, multi_label=usable.multi_label, footage=footage)
     return replace(model, skipped=tuple(store.failures.values()))
 
 
-def _clear_of_tests(data: Dataset, clips: Sequence[ClipFeatures]) -> Dataset:
-    footage = footage_of(data, [clip.fingerprint for clip in clips])
+def _clear_of_tests(data: Dataset, clips: Sequence[ClipFeatures], analysis: Analysis) -> Dataset:
     tested = np.array([clip.split == "test" for clip in data.clips], np.bool_)
-    near = touching(footage, compress(footage, tested), GAP_SECONDS) & ~tested
-    if near.any():
-        _log.warning("%d training clips lie within %g s of a test row, and are left out", near.sum(), GAP_SECONDS)
-    return data.where(~tested & ~near)
+    if not tested.any():
+        return data
+    clear = clear_of(reached(shared_footage(data, clips), analysis), tested)
+    if near := np.count_nonzero(~clear & ~tested):
+        _log.warning("%d training clips lie too near a test row, and are left out", near)
+    return data.where(clear)

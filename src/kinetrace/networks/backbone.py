@@ -11,15 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from kinetrace.errors import KinetraceError
-
-
-def choose_device(name: str) -> torch.device:
-    available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if name == "auto":
-        name = next(each for each, present in available.items() if present)
-    if not available[name]:
-        raise KinetraceError(f"PyTorch finds no {name} device on this machine")
-    return torch.device(name)
+from kinetrace.networks.devices import turn_on
 
 
 def checksum_of(network: nn.Module, *more: Tensor) -> str:
@@ -38,10 +30,13 @@ class Backbone(ABC):
         The input that it was trained on.
     checksum
         Of its weights, and after a "+" of its flow network's.
+    revision
+        The commit that it was loaded from, if it came from the Hugging Face hub.
     """
 
     frames: int
     side: int
+    revision: str | None = None
 
     def __init__(self, network: nn.Module, device: torch.device, *constants: Tensor) -> None:
         self.checksum, self.device = checksum_of(network, *constants), device
@@ -73,8 +68,8 @@ class Backbone(ABC):
             video = torch.from_numpy(pixels).to(self.device).permute(0, 1, 4, 2, 3) / 255
             sequence, layers = self._forward(video)
             change, moving = (torch.cat(parts, dim=1) for parts in zip(*map(_motion_summary, layers), strict=True))
-        features = {"sequence": sequence, "change": change, "moving": moving}
-        return {name: tensor.float().cpu().numpy() for name, tensor in features.items()}
+            features = {"sequence": sequence, "change": change, "moving": moving}
+            return {name: tensor.float().cpu().numpy() for name, tensor in features.items()}
 
     def embed_flow(self, flow: np.ndarray) -> np.ndarray:
         """The "sequence" of the flow network, from flow in pixels (batch, time, side, side, 2)."""
@@ -83,7 +78,7 @@ class Backbone(ABC):
     @contextmanager
     def _running(self) -> Iterator[None]:
         half = torch.autocast("cuda", torch.float16) if self.device.type == "cuda" else nullcontext()
-        with torch.inference_mode(), half:
+        with turn_on(self.device), torch.inference_mode(), half:
             yield
 
 

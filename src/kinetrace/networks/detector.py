@@ -10,6 +10,8 @@ from safetensors.torch import load_file
 
 from kinetrace.errors import KinetraceError
 from kinetrace.networks.backbone import checksum_of
+from kinetrace.networks.devices import turn_on
+from kinetrace.networks.snapshots import WEIGHTS, snapshot
 
 _PERSON = 1  # in COCO's numbering
 _MIN_SCORE = 0.8
@@ -29,11 +31,12 @@ _RENAMES = (
 
 
 class Detector:
-    def __init__(self, source: str, device: torch.device) -> None:
+    def __init__(self, source: str, revision: str | None, device: torch.device) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
-            state = load_file(transformers.utils.cached_file(source, "model.safetensors"))
+            folder, self.revision = snapshot(source, revision)
+            state = load_file(folder / WEIGHTS)
             resnet = transformers.ResNetConfig(out_features=["stage4"])
             config = transformers.DetrConfig(backbone_config=resnet, num_labels=91)
             network, report = transformers.DetrForObjectDetection.from_pretrained(
@@ -53,7 +56,7 @@ class Detector:
         """Boxes (n, 4): left, top, right and bottom, as shares of the frame's width and height."""
         scale = min(_SIDE / min(rgb.shape[:2]), 2 * _SIDE / max(rgb.shape[:2]))
         pixels = (cv2.resize(rgb, None, fx=scale, fy=scale) / 255 - _MEAN) / _STD
-        with torch.inference_mode():
+        with turn_on(self._device), torch.inference_mode():
             found = self._network(pixel_values=torch.tensor(pixels).float().permute(2, 0, 1)[None].to(self._device))
             boxes = found.pred_boxes[0, found.logits[0].softmax(dim=1)[:, _PERSON] > _MIN_SCORE].cpu().numpy()
         return np.hstack([boxes[:, :2] - boxes[:, 2:] / 2, boxes[:, :2] + boxes[:, 2:] / 2])

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,15 +10,17 @@ from torch import Tensor
 
 from kinetrace.errors import KinetraceError
 from kinetrace.networks.backbone import Backbone
+from kinetrace.networks.snapshots import snapshot
 
 _DEPTHS = (1 / 12, 1 / 4, 1 / 2, 3 / 4)
+_PREPROCESSING = "preprocessor_config.json"
 
 
 class HubBackbone(Backbone):
     """X-CLIP's video encoder, whose frames attend to each other, or an image encoder run on each frame."""
 
-    def __init__(self, source: str, device: torch.device) -> None:
-        network, preprocessing = _load(source)
+    def __init__(self, source: str, revision: str | None, device: torch.device) -> None:
+        network, preprocessing, self.revision = _load(source, revision)
         mean, std = (torch.tensor(preprocessing[name]).float()[:, None, None] for name in ("image_mean", "image_std"))
         super().__init__(network, device, mean, std)
         self._mean, self._std = mean.to(device), std.to(device)
@@ -43,22 +44,24 @@ class HubBackbone(Backbone):
         return pooled.unflatten(0, video.shape[:2]), [layer.unflatten(0, video.shape[:2]) for layer in layers]
 
 
-def _load(source: str) -> tuple[Any, dict[str, Any]]:
-    """The vision network and its preprocessing. No code and no pickle of the model's own is ever run."""
+def _load(source: str, revision: str | None) -> tuple[Any, dict[str, Any], str | None]:
+    """The vision network, its preprocessing and its commit. No code and no pickle of the model's own is ever run."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        _check_plain(json.loads(Path(transformers.utils.cached_file(source, "config.json")).read_bytes()))
-        config = transformers.AutoConfig.from_pretrained(source, trust_remote_code=False)
+        folder, commit = snapshot(source, revision, _PREPROCESSING)
+        _check_plain(json.loads((folder / "config.json").read_bytes()))
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
         network, report = transformers.AutoModel.from_pretrained(
-            source,
+            folder,
+            local_files_only=True,
             trust_remote_code=False,
             use_safetensors=True,
             weights_only=True,
             dtype=torch.float32,
             output_loading_info=True,
         )
-        preprocessing = json.loads(Path(transformers.utils.cached_file(source, "preprocessor_config.json")).read_text())
+        preprocessing = json.loads((folder / _PREPROCESSING).read_bytes())
     except Exception as error:  # transformers, the hub's client and safetensors each raise their own
         raise KinetraceError(
             f"cannot load the backbone {source!r} ({str(error).splitlines()[0].rstrip('.')}). "
@@ -73,7 +76,7 @@ def _load(source: str) -> tuple[Any, dict[str, Any]]:
         raise KinetraceError(f"the backbone {source!r} is not an image encoder or X-CLIP")
     if hasattr(network.config, "num_frames") and config.model_type != "xclip":
         raise KinetraceError(f"of the hub's video models only X-CLIP can be a backbone, not {config.model_type}")
-    return network, preprocessing
+    return network, preprocessing, commit
 
 
 def _check_plain(config: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from kinetrace.cache import Cache
-from kinetrace.networks.backbone import choose_device
+from kinetrace.networks.devices import choose_device, turn_on
 from kinetrace.networks.loading import single_threaded_networks
 from kinetrace.networks.optimising import Examples, optimise
 from kinetrace.networks.settings import NetworkSettings
@@ -53,10 +53,11 @@ class Learner:
     ) -> None:
         """The arrays are those of `Examples`."""
         examples = Examples(torch.from_numpy(inputs), _tensors(sketched), torch.tensor(labels).float(), multi_label)
-        with single_threaded_networks():
-            self.network.to(choose_device(runtime.device))
+        device = choose_device(runtime.device)
+        with single_threaded_networks(), turn_on(device):
+            self.network.to(device)
             optimise(self.network, examples, self._settings, self._seed, cache, runtime.progress, after_epoch)
-        self.network.cpu()
+            self.network.cpu()
 
     def logits(self, inputs: np.ndarray, sketched: Mapping[str, np.ndarray]) -> np.ndarray:
         with single_threaded_networks(), torch.inference_mode():

@@ -6,7 +6,7 @@ from typing import Literal
 from kinetrace.checks import check_choice, check_flag, check_range, check_text
 from kinetrace.errors import KinetraceError
 
-VERSION = 1
+VERSION = 2
 """Raised whenever the same frames, weights and settings would give different features."""
 
 STREAMS = ("bow", "fv1", "fv2", "off")
@@ -34,6 +34,8 @@ class BackboneSettings:
         Also run I3D's flow network.
     checksum
         Of the weights. Training sets it, and prediction refuses any other weights.
+    revision
+        A branch or commit of a Hugging Face model. Training sets it to the commit that it used.
     """
 
     name: str = "microsoft/xclip-base-patch32"
@@ -45,11 +47,13 @@ class BackboneSettings:
     person_height: int = 256
     flow: bool = False
     checksum: str | None = None
+    revision: str | None = None
 
     def __post_init__(self) -> None:
         check_text("a backbone's name", self.name)
-        if self.checksum is not None:
-            check_text("checksum", self.checksum)
+        for name in ("checksum", "revision"):
+            if (value := getattr(self, name)) is not None:
+                check_text(name, value)
         check_range("window", self.window, 0, 1000)
         check_range("hop", self.hop, 1, 100_000)
         if self.frames is not None:

@@ -13,6 +13,7 @@ from kinetrace.analysis.results import CurvePoint
 from kinetrace.checks import check_suffix
 from kinetrace.files import replacing
 from kinetrace.methods.stream_errors import ERROR_BINS, StreamErrors
+from kinetrace.outputs import check_replaceable
 from kinetrace.report.figures import BLUE, GREY, ORANGE, PLOT_SUFFIXES, figure, rendered
 from kinetrace.runtime import PathLike
 
@@ -93,5 +94,6 @@ def comparison_chart(comparison: Comparison, kind: str = "svg") -> bytes:
 def plot_comparison(comparison: Comparison, path: PathLike) -> None:
     """As PNG, SVG or PDF."""
     content = comparison_chart(comparison, check_suffix(Path(path), PLOT_SUFFIXES)[1:])
+    check_replaceable(Path(path))
     with replacing(Path(path)) as file:
         file.write(content)

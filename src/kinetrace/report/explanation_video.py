@@ -43,7 +43,7 @@ def draw_explanation(explanation: Explanation, path: PathLike, *, jobs: int | No
 
 def _frames(found: Explanation, path: Path, jobs: int) -> Timed:
     reader, seconds, still = (
-        canvas_reader(found.path, found.video, path),
+        canvas_reader(found.path, found.video, found.source_fps, path),
         found.clock.seconds,
         path.suffix.lower() == ".png",
     )

@@ -17,6 +17,7 @@ from matplotlib.figure import Figure
 
 from kinetrace.checks import check_suffix
 from kinetrace.files import replacing
+from kinetrace.outputs import check_replaceable
 from kinetrace.text import printable
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -87,5 +88,6 @@ def rendered(drawing: Figure, kind: str) -> bytes:
 
 def save(drawing: Figure, path: Path) -> None:
     content = rendered(drawing, check_suffix(path, PLOT_SUFFIXES)[1:])
+    check_replaceable(path)
     with replacing(path) as file:
         file.write(content)

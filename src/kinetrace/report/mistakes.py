@@ -33,7 +33,13 @@ def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
         clips = list(group)
         spans = [(clip.span[0], min(max(clip.span[1], clip.span[0] + 0.5), clip.span[0] + _SECONDS)) for clip in clips]
         try:
-            found = excerpts(path, spans, size=216, fps=15, folder_fps=evaluation.analysis.video.fps or 30)
+            found = excerpts(
+                path,
+                spans,
+                size=216,
+                fps=15,
+                source_fps=evaluation.analysis.source_fps or evaluation.analysis.video.fps,
+            )
         except InputError:  # stored trajectories
             continue
         for clip, shots in zip(clips, found, strict=True):

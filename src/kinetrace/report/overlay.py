@@ -13,9 +13,9 @@ from kinetrace.checks import check_suffix
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.files import replacing
 from kinetrace.threads import Threads
-from kinetrace.video.decoding import probe
 from kinetrace.video.drawings import DRAWING_SUFFIXES, is_drawing
 from kinetrace.video.framing import VideoSettings
+from kinetrace.video.probing import probe
 from kinetrace.video.reading import Reader
 from kinetrace.video.windows import Shot
 from kinetrace.video.writing import Timed, encode_mp4, write_gif, write_png
@@ -46,11 +46,11 @@ def check_drawing(path: Path, video: Path) -> None:
         raise InputError(path, "was not drawn by kinetrace, and will not be overwritten")
 
 
-def canvas_reader(video: Path, settings: VideoSettings, output: Path) -> Reader:
+def canvas_reader(video: Path, settings: VideoSettings, source_fps: float | None, output: Path) -> Reader:
     """Reads the analysed region, on the analysis clock, at a size that is good to look at."""
     info = probe(video)
     size = 300 if output.suffix.lower() == ".gif" else int(np.clip(min(info.width, info.height), 400, 720))
-    return Reader(video, replace(settings, size=size))
+    return Reader(video, replace(settings, size=size), source_fps)
 
 
 def overlaid(

@@ -11,6 +11,7 @@ from kinetrace.analysis.comparison import Comparison
 from kinetrace.analysis.metrics import reliability
 from kinetrace.analysis.results import Evaluation
 from kinetrace.files import replacing
+from kinetrace.outputs import check_replaceable
 from kinetrace.report import charts
 from kinetrace.report.mistakes import worst_mistakes
 from kinetrace.runtime import PathLike
@@ -28,6 +29,7 @@ def write_report(result: Evaluation | Comparison, path: PathLike, *, command: st
     command
         To show as the way to repeat the run.
     """
+    check_replaceable(Path(path))
     comparison, evaluation = (result, result.picked) if isinstance(result, Comparison) else (None, result)
     truths = [trial.clip.labels for trial in evaluation.trials]
     calibration = reliability(evaluation.predictions, truths, multi_label=evaluation.multi_label)

@@ -3,11 +3,13 @@
 import html
 from pathlib import Path
 
+import numpy as np
 from matplotlib.ticker import FuncFormatter
 
 from kinetrace.analysis.intervals import Interval
 from kinetrace.analysis.timelines import Timeline
 from kinetrace.files import replacing
+from kinetrace.outputs import check_replaceable
 from kinetrace.report.figures import BLUE, GREY, ORANGE, figure, save, shown
 from kinetrace.runtime import PathLike
 from kinetrace.text import clock_time, printable, write_csv
@@ -15,14 +17,17 @@ from kinetrace.text import clock_time, printable, write_csv
 
 def write_timeline_csv(timeline: Timeline, path: PathLike) -> None:
     """The columns `start`, `end`, `label` and `score`."""
+    check_replaceable(Path(path))
     rows = [(each.start, each.end, each.label, each.score) for each in timeline.intervals]
     write_csv(Path(path), [("start", "end", "label", "score"), *rows])
 
 
 def write_subtitles(timeline: Timeline, path: PathLike) -> None:
-    """WebVTT, with a cue for each interval."""
+    """WebVTT, with a cue for each interval, on the clock that players use."""
+    check_replaceable(Path(path))
+    late = timeline.start_seconds
     cues = [
-        f"{clock_time(each.start, 3):0>12} --> {clock_time(each.end, 3):0>12}\n"
+        f"{clock_time(late + each.start, 3):0>12} --> {clock_time(late + each.end, 3):0>12}\n"
         f"{html.escape(printable(each.label), quote=False)}\n"
         for each in timeline.intervals
     ]
@@ -40,6 +45,9 @@ def plot_timeline(timeline: Timeline, path: PathLike) -> None:
     def bars(intervals: list[Interval], name: str) -> list[tuple[float, float]]:
         return [(each.start, each.end - each.start) for each in intervals if each.label == name]
 
+    def broken(values: np.ndarray) -> np.ndarray:
+        return np.insert(values, timeline.times.searchsorted(timeline.gaps[:, 0]), np.nan)
+
     with figure(9, 1.3 + 0.45 * len(names), [*names, timeline.path.name]) as drawing:
         axes = drawing.subplots()
         for lane, name in enumerate(names):
@@ -49,7 +57,9 @@ def plot_timeline(timeline: Timeline, path: PathLike) -> None:
             )
             if name in timeline.classes:
                 scores = timeline.scores[:, timeline.classes.index(name)]
-                axes.plot(timeline.times, 0.7 * scores - lane, color=BLUE, lw=1, label="probability" * first)
+                axes.plot(
+                    broken(timeline.times), 0.7 * broken(scores) - lane, color=BLUE, lw=1, label="probability" * first
+                )
             if timeline.truth is not None:
                 axes.broken_barh(bars(truth, name), (-lane - 0.15, 0.1), color=ORANGE, label="true" * first)
             axes.axhline(-lane, color=GREY, lw=0.4)

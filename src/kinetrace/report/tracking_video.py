@@ -1,11 +1,13 @@
 """What the tracker finds, drawn on a video."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
+from kinetrace.checks import checked_source_fps
 from kinetrace.features.analysis import Analysis
 from kinetrace.methods.model import Model, as_model
 from kinetrace.methods.options import Config, Options, refuse_settings, split_options
@@ -35,7 +37,8 @@ def draw_trajectories(
     if model is not None:
         refuse_settings(config=config, **options)
     analysis = (as_model(model).recipe if model else split_options("fisher", config, options)[0]).analysis
-    reader = canvas_reader(Path(video), analysis.video, path)
+    analysis = replace(analysis, source_fps=checked_source_fps(options.get("source_fps")))
+    reader = canvas_reader(Path(video), analysis.video, analysis.source_fps, path)
     with band(reader.framing.size[0], 28) as drawing:
         for x, words, colour in ((10, "kept", _KEPT), (60, "removed as camera motion", _REMOVED)):
             drawing.text(
@@ -46,11 +49,11 @@ def draw_trajectories(
         drawn = overlaid(
             reader.shots(), _cohorts(Path(video), analysis), [_REMOVED, _KEPT], jobs=job_count(options.get("jobs"))
         )
-        rate = analysis.video.fps or 25  # for a folder of frames
+        rate = analysis.video.fps or 25  # only the speed at which frames without a rate are played
         write_drawing(path, ((np.nan_to_num(s.seconds, nan=s.at / rate), np.vstack([legend, c])) for s, c in drawn))
 
 
 def _cohorts(video: Path, analysis: Analysis) -> Iterator[Cohort]:
-    reader = Reader(video, analysis.video)
+    reader = Reader(video, analysis.video, analysis.source_fps)
     for paths, kept in judged_paths(reader.frames(), analysis.tracker):
         yield Cohort(paths.start, (paths.points + 0.5) / reader.framing.size, kept.astype(int))

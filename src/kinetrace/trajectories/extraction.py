@@ -7,10 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from kinetrace.checks import check_range
+from kinetrace.checks import check_range, checked_source_fps
 from kinetrace.errors import KinetraceError
 from kinetrace.simd import brief_kernel
-from kinetrace.threads import job_count, single_threaded_libraries
+from kinetrace.threads import job_count, opencv_on_one_thread
 from kinetrace.trajectories.boxes import Boxes, PeopleBoxes
 from kinetrace.trajectories.describing import Tracks
 from kinetrace.trajectories.settings import TrackerSettings
@@ -80,6 +80,7 @@ def stream_trajectories(
     *,
     tracker: TrackerSettings | None = None,
     video: VideoSettings | None = None,
+    source_fps: float | None = None,
     boxes: Boxes | None = None,
     start_frame: int = 0,
     stop_frame: int | None = None,
@@ -98,6 +99,8 @@ def stream_trajectories(
         Settings of the trajectories.
     video
         Size, rate and crop at which to analyse. By default every frame is used as it is.
+    source_fps
+        The rate of a source that states none. It matters only if `video` has a rate.
     boxes
         Where the people are, to keep them out of the camera estimate: a box file, or for each frame
         an array (n, 4) of left, top, right and bottom in the source's pixels.
@@ -110,7 +113,7 @@ def stream_trajectories(
     check_range("start_frame", start_frame, 0, 2**62)
     if stop_frame is not None:
         check_range("stop_frame", stop_frame, start_frame, 2**62)
-    reader = Reader(source, video)
+    reader = Reader(source, video, checked_source_fps(source_fps))
     count, people = reader.count(), None if boxes is None else PeopleBoxes(boxes, reader.framing)
     if count is not None and start_frame >= count:
         raise KinetraceError(f"{reader.video.path} ends at frame {count - 1}, so it cannot start at {start_frame}")
@@ -120,16 +123,17 @@ def stream_trajectories(
         _log.warning("%s: too short: a trajectory needs %d frames", reader.video.path, tracker.length + 1)
     if min(reader.framing.size) < tracker.patch:
         _log.warning("%s: %s", reader.video.path, smaller_than_patch(reader.framing.size, tracker))
-    with single_threaded_libraries():
-        frames = reader.frames(start=start_frame, stop=stop_frame, threads=threads)
-        found: Iterable[Tracks] = track(frames, tracker, people=people, threads=threads)
-        if count is None:
-            found, count = list(found), reader.frames_read
-        used = range(count)[start_frame:stop_frame]
-        frames_a_step = reader.video.fps / video.fps if reader.video.fps and video.fps else 1
-        for tracks in found:
-            middle = (tracks.last_frame - frames_a_step * tracker.length / 2 - start_frame) / max(len(used), 1)
-            yield _in_source(tracks, middle, reader, tracker)
+    frames = reader.frames(start=start_frame, stop=stop_frame, threads=threads)
+    found: Iterable[Tracks] = opencv_on_one_thread(track(frames, tracker, people=people, threads=threads))
+    if count is None:
+        found, count = list(found), reader.frames_read
+    used = range(count)[start_frame:stop_frame]
+    frames_a_step = reader.video.fps / video.fps if reader.video.fps and video.fps else 1
+    for tracks in found:
+        middle = (tracks.last_frame - frames_a_step * tracker.length / 2 - start_frame) / max(len(used), 1)
+        yield _in_source(tracks, middle, reader, tracker)
+    for problem in reader.problems():
+        _log.warning("%s: %s", reader.video.path, problem)
 
 
 def extract_trajectories(
@@ -137,6 +141,7 @@ def extract_trajectories(
     *,
     tracker: TrackerSettings | None = None,
     video: VideoSettings | None = None,
+    source_fps: float | None = None,
     boxes: Boxes | None = None,
     start_frame: int = 0,
     stop_frame: int | None = None,
@@ -153,7 +158,14 @@ def extract_trajectories(
     (108, 15)
     """
     batches = stream_trajectories(
-        source, tracker=tracker, video=video, boxes=boxes, start_frame=start_frame, stop_frame=stop_frame, jobs=jobs
+        source,
+        tracker=tracker,
+        video=video,
+        source_fps=source_fps,
+        boxes=boxes,
+        start_frame=start_frame,
+        stop_frame=stop_frame,
+        jobs=jobs,
     )
     return Trajectories.join([Trajectories.empty(tracker or TrackerSettings()), *batches])
 

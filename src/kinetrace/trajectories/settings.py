@@ -5,7 +5,7 @@ from typing import Literal
 
 from kinetrace.checks import check_choice, check_flag, check_range
 
-VERSION = 1
+VERSION = 2
 """Raised whenever the same frames and settings would give different trajectories."""
 
 Preset = Literal["fast", "original"]

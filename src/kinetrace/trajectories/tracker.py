@@ -24,6 +24,7 @@ from kinetrace.trajectories.pyramid import Pyramid
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.trajectories.subtraction import Admitted, on_foreground
 from kinetrace.trajectories.tracking import LiveTracks, Paths
+from kinetrace.trajectories.verifying import SHORTEST_LENGTH, Verifier
 from kinetrace.trajectories.warping import warped_camera
 from kinetrace.video.pacing import Frame
 
@@ -31,6 +32,7 @@ People = Callable[[int], np.ndarray]
 """Gives the boxes (n, 4) around the people in the frame with a given number."""
 
 _NOBODY = np.empty((0, 4))
+_NO_IMAGES = np.empty(0, np.uint8)
 _MAX_THREADS = 8  # the stages that run in order cannot feed more, and each thread holds frames
 
 
@@ -39,13 +41,14 @@ class Parts:
     """The replaceable parts of the tracker.
 
     With a `row_step` of 2, histograms count every other row twice. Flow is smooth at that scale, and
-    an image gradient spans two rows, so no edge is missed.
+    an image gradient spans two rows, so no edge is missed. With `verify`, tracks must pass the `Verifier`.
     """
 
     flow: flow.Farneback
     camera: CameraModel
     foreground: ForegroundTest
     row_step: int = 1
+    verify: bool = False
 
     @classmethod
     def chosen_by(cls, settings: TrackerSettings) -> "Parts":
@@ -54,7 +57,7 @@ class Parts:
 
 
 PRESETS = {
-    "fast": Parts(flow=flow.FAST, camera=guided_camera, foreground=travels_by_itself, row_step=2),
+    "fast": Parts(flow=flow.FAST, camera=guided_camera, foreground=travels_by_itself, row_step=2, verify=True),
     "original": Parts(flow=flow.ORIGINAL, camera=warped_camera, foreground=steps_by_itself),
 }
 
@@ -120,6 +123,7 @@ class _Move:
     images: np.ndarray
     starts: np.ndarray
     later: Frame
+    later_images: np.ndarray
     motion: Motion
 
 
@@ -140,12 +144,12 @@ class _Tracker:
         for earlier, later in pairwise(frames):
             if earlier.idle:
                 view, nothing = None, np.zeros(len(self.pyramid.grid_points), np.bool_)
-                yield _Move(np.empty(0, np.uint8), nothing, later.frame, self._rest)
+                yield _Move(_NO_IMAGES, nothing, later.frame, _NO_IMAGES, self._rest)
                 continue
             before, view = view or self._view(earlier.frame), self._view(later.frame)
             textured = before.strengths > QUALITY
             starts = textured if earlier.points is None else textured & earlier.points
-            yield _Move(before.images, starts, later.frame, self._motion(before, view))
+            yield _Move(before.images, starts, later.frame, view.images, self._motion(before, view))
 
     def _view(self, frame: Frame) -> View:
         images = self.pyramid.shrink(frame.grey)
@@ -158,11 +162,16 @@ class _Tracker:
 
     def advance(self, moves: Iterable[_Move]) -> Iterator[tuple[_Move, int, list[tuple[Paths, np.ndarray]]]]:
         """Each move, how many the oldest live track has made, and the tracks that end there with which to keep."""
-        live = LiveTracks(self.pyramid, self._settings.length)
+        length = self._settings.length
+        live = LiveTracks(self.pyramid, length)
+        verifier = Verifier(self.pyramid, length) if self._parts.verify and length >= SHORTEST_LENGTH else None
         for number, move in enumerate(moves):
             if number % self._settings.seed_every == 0:
                 live.seed(move.starts)
             ended = [(paths, self._parts.foreground(paths)) for paths in live.advance(move.motion, move.later.steps)]
+            if verifier:
+                verifier.see(move.images, move.later_images)
+                ended = [(paths, verifier.verified(paths, keep)) for paths, keep in ended]
             yield move, live.oldest_moves, ended
 
     def follow(self, moves: Iterable[_Move]) -> Iterator[tuple[Scene, list[Description]]]:

@@ -32,6 +32,8 @@ class Paths:
         (n, length, 2): each step without the camera's share.
     visits
         (n, frames, 2): the position in each frame that was crossed, in the level's pixels.
+    own_visits
+        The same without the camera's share, from the first.
     times
         When those frames were, in steps from the first.
     start
@@ -42,13 +44,14 @@ class Paths:
     points: np.ndarray
     own_steps: np.ndarray
     visits: np.ndarray
+    own_visits: np.ndarray
     times: list[float]
     start: float
 
     def __getitem__(self, keep: np.ndarray) -> "Paths":
-        arrays = (self.levels, self.points, self.own_steps, self.visits)
-        levels, points, own_steps, visits = (array.compress(keep, axis=0) for array in arrays)
-        return Paths(levels, points, own_steps, visits, self.times, self.start)
+        arrays = (self.levels, self.points, self.own_steps, self.visits, self.own_visits)
+        levels, points, own_steps, visits, own_visits = (array.compress(keep, axis=0) for array in arrays)
+        return Paths(levels, points, own_steps, visits, own_visits, self.times, self.start)
 
 
 @dataclass
@@ -184,14 +187,14 @@ def _advance(
 @brief_kernel
 def _prune(
     trail: np.ndarray, levels: np.ndarray, crossed: int, frames: np.ndarray, factors: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Read each trail at the fractional `frames`, and give the arrays of `Paths` for the ones that are
     neither lost, static, erratic nor made of one jump.
     """
     most, length = len(levels), len(frames) - 1
     kept, visits = np.empty(most, np.int32), np.empty((most, crossed, 2), np.float32)
     points, own_steps = np.empty((most, length + 1, 2), np.float32), np.empty((most, length, 2), np.float32)
-    count = 0
+    own_visits, count = np.empty_like(visits), 0
     for n in range(most):
         if levels[n] < 0:
             continue
@@ -208,10 +211,10 @@ def _prune(
                     _at(trail, frames[t + 1], n, 2 + c) - _at(trail, frames[t], n, 2 + c)
                 ) * factor
             for frame in range(crossed):
-                visits[count, frame, c] = trail[n, frame, c]
+                visits[count, frame, c], own_visits[count, frame, c] = trail[n, frame, c], trail[n, frame, 2 + c]
         kept[count] = levels[n]
         count += 1
-    return kept[:count], points[:count], own_steps[:count], visits[:count]
+    return kept[:count], points[:count], own_steps[:count], visits[:count], own_visits[:count]
 
 
 @inline

@@ -3,6 +3,7 @@
 import re
 from array import array
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -11,9 +12,21 @@ import numpy as np
 from kinetrace.checks import check_range
 from kinetrace.errors import InputError, KinetraceError
 
-NO_CLOCK = "has no times: give a video, or for a folder of frames its rate as fps"
+NO_CLOCK = "has no times: give a video, or the rate of its frames as --source-fps"
 
 _TICK = 1e-5
+
+
+def longest_interval(period_seconds: float) -> float:
+    """How long a frame may stay on screen. Any longer is a *gap* in the recording, of which nothing is known."""
+    return max(5.0, 10 * period_seconds)
+
+
+def _gaps(seconds: np.ndarray) -> np.ndarray:
+    intervals = np.diff(seconds)
+    period = float(np.median(intervals)) if len(intervals) else 0.0
+    before = np.flatnonzero(intervals > longest_interval(period))
+    return np.c_[seconds[before] + period, seconds[before + 1]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +43,25 @@ class Clock:
     @property
     def frames(self) -> int:
         return len(self.seconds) - 1
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """(n, 2): the start and end of each gap, in seconds."""
+        return _gaps(self.seconds)
+
+    @property
+    def recorded(self) -> np.ndarray:
+        """(n + 1, 2): the stretches around the gaps."""
+        return np.r_[0, self.gaps.ravel(), self.duration].reshape(-1, 2)
+
+    @property
+    def recorded_seconds(self) -> float:
+        return float(np.diff(self.recorded).sum())
+
+    @cached_property
+    def usual_steps(self) -> float:
+        """From one frame to the next."""
+        return float(np.median(np.diff(self.steps)))
 
     def steps_at(self, seconds: np.ndarray) -> np.ndarray:
         return np.interp(seconds, self.seconds, self.steps)
@@ -54,6 +86,9 @@ class Stopwatch:
         """The latest frame is analysed, so many steps after the last one that was."""
         self._kept.append(self.seconds[-1])
         self._steps.append(self._steps[-1] + steps if self._steps else 0.0)
+
+    def gaps(self) -> np.ndarray:
+        return _gaps(np.array(self.seconds))
 
     def clock(self, frame_seconds: float, steps_a_second: float) -> Clock:
         seconds = np.append(self.seconds, self.seconds[-1] + frame_seconds)
@@ -83,7 +118,10 @@ class Length:
 
 @dataclass(frozen=True)
 class Grid:
-    """Windows whose centres lie a `step` apart, from the first frame on. The video's ends cut them short."""
+    """Windows whose centres lie a `step` apart, from the first frame on, but for those in gaps.
+
+    The video's ends cut them short.
+    """
 
     window: Length
     step: Length
@@ -93,7 +131,8 @@ class Grid:
         if self.step.in_frames:
             centres = clock.seconds[: -1 : int(self.step.amount)]
         else:
-            centres = np.arange(0, clock.duration - _TICK, self.step.amount)
+            numbers = np.ceil((clock.recorded - _TICK) / self.step.amount).astype(int)
+            centres = np.concatenate([np.arange(first, stop) for first, stop in numbers]) * self.step.amount
         if self.window.in_frames:
             first = frames_at(clock, centres) - int(self.window.amount) // 2
             stop = first + int(self.window.amount)

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from kinetrace.video.decoding import pictures, probe
+from kinetrace.video.decoding import pictures
 from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.pacing import thin
+from kinetrace.video.probing import probe
 from kinetrace.video.windows import Shot
 
 _LARGEST_SIZE = 1080
@@ -17,15 +18,15 @@ def excerpts(
     *,
     size: int | None = None,
     fps: float = 60,
-    folder_fps: float = 30,
+    source_fps: float | None = None,
 ) -> list[list[Shot]]:
     """The frames between each start and end, in seconds, from one pass over the video.
 
-    Their shorter side is at most `size`, and their rate about `fps` at most.
+    Their shorter side is at most `size`, and their rate about `fps` at most. Frames without a rate are played at 30.
     """
-    video = probe(path)
+    video = probe(path, source_fps)
     framing = Framing(video, VideoSettings(size=max(min(size or _LARGEST_SIZE, video.width, video.height), 32)))
-    timed = (p._replace(seconds=p.number / folder_fps) if p.seconds is None else p for p in pictures(video))
+    timed = (p._replace(seconds=p.number / 30) if p.seconds is None else p for p in pictures(video))
     found: list[list[Shot]] = [[] for _ in spans]
     for picture, _ in thin(timed, fps):
         seconds = picture.seconds or 0.0

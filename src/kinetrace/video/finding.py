@@ -7,12 +7,15 @@ from itertools import pairwise
 from pathlib import Path
 
 from kinetrace.errors import InputError
+from kinetrace.text import some_of
 from kinetrace.video.drawings import is_drawing
+from kinetrace.video.stacks import is_stack
 
 VIDEO_SUFFIXES = frozenset(
-    ".264 .265 .lrv .insv "
-    ".3g2 .3gp .asf .avi .dav .divx .dv .f4v .flv .gif .h264 .h265 .hevc .m2ts .m2v .m4v .mjpeg .mjpg .mkv "
-    ".mod .mov .mp4 .mpeg .mpg .mts .mxf .nut .ogg .ogv .qt .rm .rmvb .ts .vob .webm .wmv .y4m".split()
+    ".264 .265 .266 .3g2 .3gp .3gpp .amv .apng .asf .avc .avi .cine .dav .divx .dv .dvr-ms .f4v .flv .gif .gxf .h263 "
+    ".h264 .h265 .h266 .hevc .insv .ivf .lrv .m1v .m2t .m2ts .m2v .m4v .mj2 .mjp2 .mjpeg .mjpg .mkv .mod .mov .mp4 "
+    ".mpe .mpeg .mpg .mpv .mts .mxf .nut .obu .ogg .ogm .ogv .qt .rm .rmvb .ser .tod .trp .ts .vob .vro .vvc .webm "
+    ".wmv .wtv .y4m".split()
 )
 IMAGE_SUFFIXES = frozenset(".bmp .jpeg .jpg .pgm .png .ppm .tif .tiff .webp".split())
 
@@ -27,6 +30,11 @@ _SYSTEM_NAMES = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "license", "r
 def clip_name(video: Path) -> str:
     """A video's name without its ending. A folder of frames has none."""
     return video.name if video.is_dir() else video.stem
+
+
+def is_clip_stack(path: Path) -> bool:
+    """A TIFF of a few pages is one picture, in several channels."""
+    return is_stack(path, at_least=_CLIP_FRAMES)
 
 
 def visible_entries(folder: Path) -> list[Path]:
@@ -68,6 +76,8 @@ def frame_files(folder: Path) -> list[Path]:
     frames, *others = _series(folder) or [[]]
     if not frames:
         raise InputError(folder, "the folder holds no numbered frames")
+    if is_clip_stack(frames[0]):
+        raise InputError(folder, "holds stacks, each of which is a video of its own")
     if others and len(others[0]) >= _CLIP_FRAMES:
         starts = f"{frames[0].name} and {others[0][0].name}"
         raise InputError(folder, f"holds several series of frames, from {starts}; give each a folder of its own")
@@ -85,10 +95,12 @@ def missing_frames(frames: list[Path]) -> str | None:
 
 def is_frame_folder(folder: Path) -> bool:
     """Images beside videos, or a few above subfolders, are taken for thumbnails."""
-    entries, longest = visible_entries(folder), max(map(len, _series(folder)), default=0)
+    entries, (longest, *_) = visible_entries(folder), _series(folder) or [[]]
+    if not longest or is_clip_stack(longest[0]):
+        return False
     if any(path.suffix.lower() in VIDEO_SUFFIXES and path.is_file() and not is_drawing(path) for path in entries):
         return False
-    return longest >= (_CLIP_FRAMES if any(path.is_dir() for path in entries) else 2)
+    return len(longest) >= (_CLIP_FRAMES if any(path.is_dir() for path in entries) else 2)
 
 
 def find_videos(
@@ -97,7 +109,7 @@ def find_videos(
     """Every video at any depth below `folder`. A folder of frames is one video. Unknown files get a note."""
     if folder.resolve() in _above:  # a link back to a parent
         return
-    if is_frame_folder(folder):
+    if holds_frames := is_frame_folder(folder):
         yield folder
     unknown = []
     for path in visible_entries(folder):
@@ -108,8 +120,9 @@ def find_videos(
                 _log.warning("%s: was drawn by kinetrace, so it is passed over", path)
             else:
                 yield path
+        elif suffixes is VIDEO_SUFFIXES and not holds_frames and is_clip_stack(path):
+            yield path
         elif path.suffix.lower() not in IMAGE_SUFFIXES | _SIDECAR_SUFFIXES:
             unknown.append(path.name)
     if unknown and suffixes is VIDEO_SUFFIXES:
-        names = ", ".join(unknown[:3] + ["..."] * (len(unknown) > 3))
-        _log.warning("%s: files whose endings are not a video's are passed over: %s", folder, names)
+        _log.warning("%s: files whose endings are not a video's are passed over: %s", folder, some_of(unknown))

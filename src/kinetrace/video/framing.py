@@ -9,7 +9,7 @@ from av.video.reformatter import VideoReformatter
 
 from kinetrace.checks import check_range
 from kinetrace.errors import InputError, KinetraceError
-from kinetrace.video.decoding import VideoInfo
+from kinetrace.video.probing import VideoInfo
 
 _MAX_ELONGATION = 8
 

@@ -47,11 +47,14 @@ class Frame:
     still: bool = False
 
 
-def thin(pictures: Iterable[Picture], fps: float) -> Iterator[tuple[Picture, float]]:
-    """The pictures to keep, each with the steps since the last. Without a clock, a picture is a step."""
+def thin(pictures: Iterable[Picture], fps: float, longest_seconds: float = np.inf) -> Iterator[tuple[Picture, float]]:
+    """The pictures to keep, each with the steps since the last. Without a clock, a picture is a step.
+
+    A gap counts for `longest_seconds` only, so that no work grows with it.
+    """
     last = None
     for picture in pictures:
-        steps = 1.0 if last is None or picture.seconds is None else (picture.seconds - last) * fps
+        steps = 1.0 if last is None or picture.seconds is None else min(picture.seconds - last, longest_seconds) * fps
         if steps >= MIN_STEPS:
             last = picture.seconds
             # 29.97 for 30, or a clock in whole milliseconds, is no reason to interpolate.

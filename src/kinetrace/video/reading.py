@@ -7,22 +7,28 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
-import av
 import numpy as np
 
-from kinetrace.errors import KinetraceError
-from kinetrace.video.clock import Clock, Stopwatch
-from kinetrace.video.decoding import Orientation, Picture, VideoInfo, count_frames, pictures, probe
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.text import clock_time, some_of
+from kinetrace.video.clock import Clock, Stopwatch, longest_interval
+from kinetrace.video.decoding import Mending, Picture, count_frames, pictures
+from kinetrace.video.depth import image_of
 from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.pacing import Frame, drop_repeats, thin
+from kinetrace.video.probing import NO_RATE, VideoInfo, probe
 from kinetrace.video.windows import Shot
 
 Source: TypeAlias = str | PathLike[str] | Iterable[np.ndarray]
 """A path, or uint8 frames of shape (height, width) or RGB (height, width, 3)."""
 
+_ORDINARY_FPS = 30
+
 
 class Reader:
     """Streams one video at the analysis size and rate.
+
+    `source_fps` is the rate of a source that states none. Without it, each picture of a sequence is one step.
 
     Attributes
     ----------
@@ -34,16 +40,18 @@ class Reader:
         Source frames decoded so far.
     """
 
-    def __init__(self, source: Source, settings: VideoSettings) -> None:
+    def __init__(self, source: Source, settings: VideoSettings, source_fps: float | None = None) -> None:
         self._source = source
         self._arrays: Iterator[Picture] | None = None
         if isinstance(source, str | PathLike):
-            self.video = probe(Path(source))
+            self.video = probe(Path(source), source_fps)
         else:
-            self.video, self._arrays = _from_arrays(source)
+            self.video, self._arrays = _from_arrays(source, source_fps)
+        if settings.fps and self.video.lacks_rate:
+            raise InputError(self.video.path, NO_RATE)
         self.framing = Framing(self.video, settings)
         self.frames_read = 0
-        self._fps, self._watch = settings.fps, Stopwatch()
+        self._fps, self._watch, self._mending = settings.fps, Stopwatch(), Mending()
 
     def count(self) -> int | None:
         """The source's length in frames, or None for an iterator."""
@@ -53,14 +61,14 @@ class Reader:
 
     def frames(self, *, start: int = 0, stop: int | None = None, threads: int = 1) -> Iterator[Frame]:
         """The frames numbered from `start` up to, but not including, `stop`."""
-        chosen = islice(self._counted(self._arrays or pictures(self.video, threads=threads)), start, stop)
+        chosen = islice(self._pictures(threads), start, stop)
         frames = (Frame(self.framing.grey(p.image), p.number, steps) for p, steps in self._paced(chosen))
         return frames if self._fps is None else drop_repeats(frames)
 
     def shots(self) -> Iterator[Shot]:
         """The frames in colour, on the same clock. Repeats are kept: a network expects even time."""
         at = -1.0
-        for picture, steps in self._paced(self._counted(self._arrays or pictures(self.video))):
+        for picture, steps in self._paced(self._pictures()):
             at += steps
             seconds = np.nan if picture.seconds is None else picture.seconds
             yield Shot(self.framing.rgb(picture.image), picture.number, seconds, at)
@@ -68,42 +76,63 @@ class Reader:
     def clock(self) -> Clock | None:
         """That of the frames that were read; or if none were, of all. None if the source has no rate."""
         if not self.frames_read:
-            deque(self._paced(self._counted(self._arrays or pictures(self.video))), maxlen=0)
+            deque(self._paced(self._pictures()), maxlen=0)
         rate = self.video.fps or self._fps
         return self._watch.clock(1 / rate, self._fps or rate) if rate else None
 
+    def pace_seconds(self, number: int) -> float:
+        """When a frame that was read is shown. Without any rate this only sets a pace, and is no time to report."""
+        return self._watch.seconds[number]
+
+    def problems(self) -> list[str]:
+        """What the user should be told about the frames that were read."""
+        problems = list(self.video.problems)
+        if self._fps and not self.video.fps and self._arrays is None:
+            problems.append(f"states no rate, so it is taken to be at {self._fps:g} fps; if not, give --source-fps")
+        if damaged := self._mending.damaged:
+            problems.append(f"damaged frames, for which a neighbour stands in: {some_of(damaged, 10)}")
+        if self.video.cadence and self.frames_read and len(gaps := self._watch.gaps()):
+            spans = [f"from {clock_time(start, 2)} to {clock_time(end, 2)}" for start, end in gaps]
+            problems.append(f"its clock jumps, leaving a gap with no frames and no label: {some_of(spans)}")
+        return problems
+
+    def repairs(self) -> list[str]:
+        """What else was mended, at no cost to the result."""
+        repairs, mending = list(self.video.repairs), self._mending
+        if mending.repeats:
+            repairs.append(f"{mending.repeats:,} frames are stored empty, and repeat the one before")
+        if (guessed := mending.guessed - len(mending.damaged) - mending.repeats) > 0:
+            repairs.append(f"{guessed:,} frames have no timestamp, or a bunched one, and follow at the usual rate")
+        if mending.restarts:
+            repairs.append(f"its clock goes back, and time is counted on from there (restarts: {mending.restarts:,})")
+        return repairs
+
     def _paced(self, source: Iterable[Picture]) -> Iterator[tuple[Picture, float]]:
-        for picture, steps in thin(source, self._fps) if self._fps else zip(source, repeat(1.0)):
+        longest = longest_interval(1 / (self.video.fps or 1))
+        for picture, steps in thin(source, self._fps, longest) if self._fps else zip(source, repeat(1.0)):
             self._watch.keep(steps)
             yield picture, steps
 
-    def _counted(self, source: Iterable[Picture]) -> Iterator[Picture]:
-        for picture in source:
+    def _pictures(self, threads: int = 1) -> Iterator[Picture]:
+        for picture in self._arrays or pictures(self.video, threads=threads, mending=self._mending):
             self.frames_read = picture.number + 1
             self._watch.seconds.append(
-                picture.number / (self._fps or 1) if picture.seconds is None else picture.seconds
+                picture.number / (self._fps or _ORDINARY_FPS) if picture.seconds is None else picture.seconds
             )
             yield picture
 
 
-def _from_arrays(arrays: Iterable[np.ndarray]) -> tuple[VideoInfo, Iterator[Picture]]:
-    wrapped = _wrap(arrays)
+def _from_arrays(arrays: Iterable[np.ndarray], fps: float | None) -> tuple[VideoInfo, Iterator[Picture]]:
+    wrapped = _wrap(arrays, fps)
     first = next(wrapped, None)
     if first is None:
         raise KinetraceError("no frames were given")
-    video = VideoInfo(
-        path=Path("<frames>"),
-        width=first.image.width,
-        height=first.image.height,
-        pixel_aspect=1.0,
-        orientation=Orientation(),
-        fps=None,
-        codec="rawvideo",
-    )
+    width, height = first.image.width, first.image.height
+    video = VideoInfo(path=Path("<frames>"), kind="arrays", width=width, height=height, fps=fps, codec="rawvideo")
     return video, chain([first], wrapped)
 
 
-def _wrap(arrays: Iterable[np.ndarray]) -> Iterator[Picture]:
+def _wrap(arrays: Iterable[np.ndarray], fps: float | None) -> Iterator[Picture]:
     first_shape = None
     for number, array in enumerate(map(np.asarray, arrays)):
         if array.dtype.kind in "UO":
@@ -116,5 +145,4 @@ def _wrap(arrays: Iterable[np.ndarray]) -> Iterator[Picture]:
             )
         if array.shape != first_shape:
             raise KinetraceError(f"frame {number} has shape {array.shape}, but the first had {first_shape}")
-        layout = "gray" if array.ndim == 2 else "rgb24"
-        yield Picture(number, None, av.VideoFrame.from_ndarray(np.ascontiguousarray(array), layout))
+        yield Picture(number, number / fps if fps else None, image_of(array))

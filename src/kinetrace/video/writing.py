@@ -44,12 +44,12 @@ def _encode(
     with av.open(file, "w", format="mp4") as container:
         container.metadata.update(tags)
         stream, last = container.add_stream("libx264", rate=rate), -1
-        stream.options = {"crf": str(quality), "preset": "veryfast", "threads": "1"}
-        stream.codec_context.time_base = tick
+        codec = stream.codec_context
+        codec.options, codec.time_base = {"crf": str(quality), "preset": "veryfast", "threads": "1"}, tick
         for at, pixels in frames:
             even = np.ascontiguousarray(pixels[: len(pixels) // 2 * 2, : pixels.shape[1] // 2 * 2])
             if last < 0:
-                stream.height, stream.width = even.shape[:2]
+                codec.height, codec.width = even.shape[:2]
             frame, last = av.VideoFrame.from_ndarray(even, "rgb24"), max(at, last + 1)
             frame.pts, frame.time_base = last, tick
             container.mux(stream.encode(frame))

@@ -1,0 +1,131 @@
+"""Telling motion from what only fools the flow: cuts, sensor noise, and overlays such as a running clock."""
+
+from collections import deque
+
+import numpy as np
+
+from kinetrace.simd import LANES, brief_kernel, inline, load, splat, total
+from kinetrace.trajectories.pyramid import Pyramid, image_at
+from kinetrace.trajectories.tracking import Paths
+from kinetrace.video.pacing import MIN_STEPS
+
+SHORTEST_LENGTH = 8
+"""A track of fewer steps cannot be judged."""
+
+_JUMP_SHARE = 0.9
+_LAG = 3  # frames between two patches that are compared. Flow is fitted to the noise of neighbouring ones
+
+# A track is convincing if following it leaves so little of its patch's change, or a little more on a smooth path.
+_LEFT = 0.3
+_LEFT_IF_SMOOTH = 0.7
+_SMOOTH = 0.4
+
+_USUAL_SHARE = 0.05
+_ENOUGH = 10
+
+
+class Verifier:
+    """Drops tracks that are made of one move, as those across a cut are, and those that follow nothing.
+
+    Many tracks of a real subject are not convincing by themselves, for they lie at its edges or it changes shape. But
+    among noise and digits next to none is. So all are kept while some share of the recent ones convince. Otherwise only
+    those are, if they are too many for chance.
+    """
+
+    def __init__(self, pyramid: Pyramid, length: int) -> None:
+        self._table, self._length = pyramid.table, length
+        self._images = deque[np.ndarray](maxlen=int(length / MIN_STEPS) + 2)
+        self._recent = deque[tuple[float, int, int]]()  # for each cohort its start, its tracks, and the convincing ones
+
+    def see(self, earlier: np.ndarray, later: np.ndarray) -> None:
+        """Take the pyramids of the next move."""
+        if self._images:
+            self._images.pop()
+        self._images += earlier, later
+
+    def verified(self, paths: Paths, keep: np.ndarray) -> np.ndarray:
+        """Which are left of the tracks to `keep`, all of which end with the last move."""
+        if not keep.any():
+            return keep
+        rows = np.flatnonzero(keep)
+        largest, smoothness = _moves(paths.own_visits, rows)
+        rows, smoothness = rows[largest < _JUMP_SHARE], smoothness[largest < _JUMP_SHARE]
+        convincing = rows[self._change_left(paths, rows) < np.where(smoothness > _SMOOTH, _LEFT_IF_SMOOTH, _LEFT)]
+
+        self._recent.append((paths.start, len(rows), len(convincing)))
+        while self._recent[0][0] <= paths.start - self._length:
+            self._recent.popleft()
+        tracks, convinced = sum(each[1] for each in self._recent), sum(each[2] for each in self._recent)
+        kept = np.zeros_like(keep)
+        if convinced >= _USUAL_SHARE * tracks:
+            kept[rows] = True
+        elif convinced >= _ENOUGH:
+            kept[convincing] = True
+        return kept
+
+    def _change_left(self, paths: Paths, rows: np.ndarray) -> np.ndarray:
+        """How much a patch changes if it follows the track, against how much if it stays where it was."""
+        frames, changes = len(paths.times), np.zeros((2, len(rows)))
+        for last in range(frames - 1, 0, -_LAG):
+            first = max(last - _LAG, 0)
+            earlier, later = self._images[first - frames], self._images[last - frames]
+            _add_changes(earlier, later, self._table, paths.levels, paths.visits, rows, first, last, changes)
+        return changes[0] / (changes[1] + 1)
+
+
+@brief_kernel
+def _moves(visits: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The largest move's share of all squared moves, and the correlation of each move with the next."""
+    largest, smoothness = np.empty(len(rows)), np.empty(len(rows))
+    for n, row in enumerate(rows):
+        squares, most, products, last_x, last_y = 1e-9, 0.0, 0.0, 0.0, 0.0
+        for frame in range(1, visits.shape[1]):
+            x = np.float64(visits[row, frame, 0] - visits[row, frame - 1, 0])
+            y = np.float64(visits[row, frame, 1] - visits[row, frame - 1, 1])
+            squares, most, products = (
+                squares + x * x + y * y,
+                max(most, x * x + y * y),
+                products + x * last_x + y * last_y,
+            )
+            last_x, last_y = x, y
+        largest[n], smoothness[n] = most / squares, products / squares
+    return largest, smoothness
+
+
+@brief_kernel
+def _add_changes(
+    earlier: np.ndarray,
+    later: np.ndarray,
+    table: np.ndarray,
+    levels: np.ndarray,
+    visits: np.ndarray,
+    rows: np.ndarray,
+    first: int,
+    last: int,
+    out: np.ndarray,
+) -> None:
+    for n, row in enumerate(rows):
+        level = levels[row]
+        if min(table[level, 0], table[level, 1]) >= LANES:
+            before, after = image_at(earlier, table, level), image_at(later, table, level)
+            start, end = _corner(visits[row, first], table[level]), _corner(visits[row, last], table[level])
+            out[0, n] += _change(before, start, after, end)
+            out[1, n] += _change(before, start, after, start)
+
+
+@inline
+def _corner(point: np.ndarray, size: np.ndarray) -> tuple[int, int]:
+    """The row and column, in a framed image, at which the 8×8 patch around a point begins."""
+    left, top = round(point[0]) - LANES // 2, round(point[1]) - LANES // 2
+    return min(max(top, 0), size[1] - LANES) + 1, min(max(left, 0), size[0] - LANES) + 1
+
+
+@inline
+def _change(before: np.ndarray, start: tuple[int, int], after: np.ndarray, end: tuple[int, int]) -> float:
+    """The summed squared difference of two patches, apart from their brightness."""
+    sums, squares = splat(0), splat(0)
+    for y in range(LANES):
+        difference = load(after, (end[0] + y, end[1])) - load(before, (start[0] + y, start[1]))
+        sums += difference
+        squares += difference * difference
+    return total(squares) - total(sums) ** 2 / LANES**2
