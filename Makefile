@@ -29,7 +29,7 @@ test-full: test
 test-newest: $(INSTALLED)
 	rm -rf $(NEWEST)
 	micromamba create --yes --quiet --prefix $(NEWEST) --channel conda-forge python=$(NEWEST_PYTHON) pip
-	$(NEWEST)/bin/python -m pip install --quiet --root-user-action ignore . hypothesis pytest pytest-xdist
+	$(NEWEST)/bin/python -m pip install --quiet --root-user-action ignore . hypothesis psutil pytest pytest-xdist
 	PYTHONWARNINGS=error $(NEWEST)/bin/kinetrace demo --output $(NEWEST)/demo --cache $(NEWEST)/cache --quiet
 	PYTHONWARNINGS=error $(NEWEST)/bin/pytest --numprocesses 2 --dist loadfile -W error $(VIDEO_TESTS)
 

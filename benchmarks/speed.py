@@ -26,7 +26,7 @@ STAGES = {
     "corner strength": ("corner_strengths",),
     "flow": ("prepare", "between"),
     "camera": ("spread_points", "match_points", "fit_homography", "at_levels"),
-    "tracking": ("seed", "advance", "travels_by_itself"),
+    "tracking": ("seed", "advance", "travels_by_itself", "verified"),
     "histograms": ("patches", "collect"),
 }
 

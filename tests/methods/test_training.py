@@ -17,7 +17,9 @@ def test_bad_videos_are_named_and_left_out(clips, model, tmp_path, caplog):
     write_video(tmp_path / "clips/wave/short.mp4", moving_square(10))
     trained = kinetrace.train(tmp_path / "clips", config=SMALL, jobs=1)
     assert [error.cause[:9] for error in trained.skipped] == ["the file ", "too short"]
-    assert [r.getMessage() for r in caplog.records if r.levelname == "ERROR"] == [str(error) for error in trained.skipped]
+    assert [r.getMessage() for r in caplog.records if r.levelname == "ERROR"] == [
+        str(error) for error in trained.skipped
+    ]
     np.testing.assert_equal(trained.method.arrays(), model.method.arrays())
 
 

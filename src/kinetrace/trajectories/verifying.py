@@ -1,5 +1,6 @@
 """Telling motion from what only fools the flow: cuts, sensor noise, and overlays such as a running clock."""
 
+import math
 from collections import deque
 
 import numpy as np
@@ -22,6 +23,7 @@ _SMOOTH = 0.4
 
 _USUAL_SHARE = 0.05
 _ENOUGH = 10
+_SAMPLED, _CLEAR = 16, 4  # if so many of a sample of a cohort convince, the rest need not be looked at
 
 
 class Verifier:
@@ -35,7 +37,9 @@ class Verifier:
     def __init__(self, pyramid: Pyramid, length: int) -> None:
         self._table, self._length = pyramid.table, length
         self._images = deque[np.ndarray](maxlen=int(length / MIN_STEPS) + 2)
-        self._recent = deque[tuple[float, int, int]]()  # for each cohort its start, its tracks, and the convincing ones
+        self._recent = deque[
+            tuple[float, int, float]
+        ]()  # for each cohort its start, its tracks, and the convincing ones
 
     def see(self, earlier: np.ndarray, later: np.ndarray) -> None:
         """Take the pyramids of the next move."""
@@ -49,18 +53,23 @@ class Verifier:
             return keep
         rows = np.flatnonzero(keep)
         largest, smoothness = _moves(paths.own_visits, rows)
-        rows, smoothness = rows[largest < _JUMP_SHARE], smoothness[largest < _JUMP_SHARE]
-        convincing = rows[self._change_left(paths, rows) < np.where(smoothness > _SMOOTH, _LEFT_IF_SMOOTH, _LEFT)]
-
-        self._recent.append((paths.start, len(rows), len(convincing)))
-        while self._recent[0][0] <= paths.start - self._length:
+        kept, is_motion = np.zeros_like(keep), largest < _JUMP_SHARE
+        rows, limits = rows[is_motion], np.where(smoothness[is_motion] > _SMOOTH, _LEFT_IF_SMOOTH, _LEFT)
+        if not len(rows):
+            return kept
+        while self._recent and self._recent[0][0] <= paths.start - self._length:
             self._recent.popleft()
+        sample = slice(None, None, math.ceil(len(rows) / _SAMPLED))
+        convincing = self._change_left(paths, rows[sample].copy()) < limits[sample]
+        is_clear = np.count_nonzero(convincing) >= _CLEAR
+        if not is_clear:
+            convincing = self._change_left(paths, rows) < limits
+        self._recent.append((paths.start, len(rows), len(rows) * int(np.count_nonzero(convincing)) / len(convincing)))
         tracks, convinced = sum(each[1] for each in self._recent), sum(each[2] for each in self._recent)
-        kept = np.zeros_like(keep)
-        if convinced >= _USUAL_SHARE * tracks:
+        if is_clear or convinced >= _USUAL_SHARE * tracks:
             kept[rows] = True
         elif convinced >= _ENOUGH:
-            kept[convincing] = True
+            kept[rows[convincing]] = True
         return kept
 
     def _change_left(self, paths: Paths, rows: np.ndarray) -> np.ndarray:
