@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 NEWEST_PYTHON ?= 3.15
 NEWEST := $(CURDIR)/.venv/newest
-VIDEO_TESTS := tests/video tests/analysis/test_rates.py tests/analysis/test_explanation.py tests/test_kernel_cache.py
+VIDEO_TESTS := tests/video tests/timelines/test_rates.py tests/explanation/test_explanation.py tests/test_kernel_cache.py
 
 .PHONY: install demo test test-full test-newest test-lowest lint pictures lock clean
 

@@ -10,10 +10,11 @@ import numpy as np
 
 import kinetrace
 from footage import require_real_data
-from kinetrace.datasets.reading import read_dataset
+from kinetrace.data.reading import read_dataset
+from kinetrace.execution.runtime import Runtime
 from kinetrace.features.pipeline import features_of
+from kinetrace.features.selection import Selection
 from kinetrace.features.track_table import TrackTable
-from kinetrace.runtime import Runtime
 from measuring import print_table
 
 
@@ -27,10 +28,9 @@ def drops(model, video):
     for order in (found.shares.argsort(), np.random.default_rng(0).permutation(clip.count)):
         kept = records[np.sort(order[: round(0.8 * clip.count)])]
         table = TrackTable(lambda *_, kept=kept: [kept], np.zeros(1), np.array([0, len(kept)]), np.zeros(0))
-        decisions.append(found.decision - model.method.decide(replace(clip, tracks=table))[index])
-        scores.append(
-            found.prediction.scores[found.label] - model.judge(replace(clip, tracks=table)).scores[found.label]
-        )
+        rest = Selection(replace(clip.recording, tracks=table))
+        decisions.append(found.decision - model.head.decide(rest)[index])
+        scores.append(found.prediction.scores[found.label] - model.judge(rest).scores[found.label])
     return *decisions, *scores
 
 

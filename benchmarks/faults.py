@@ -23,7 +23,7 @@ import numpy as np
 import psutil
 
 from kinetrace.cli.app import app
-from kinetrace.datasets.synthetic import FPS, render, write_clips
+from kinetrace.data.synthetic import FPS, render, write_clips
 from kinetrace.errors import KinetraceError
 
 _PATIENCE_SECONDS = 300

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from kinetrace import VideoSettings
-from kinetrace.datasets.synthetic import FPS, render
+from kinetrace.data.synthetic import FPS, render
 from kinetrace.video.reading import Reader
 from kinetrace.video.writing import write_mp4
 

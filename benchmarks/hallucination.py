@@ -13,50 +13,41 @@ from pathlib import Path
 import numpy as np
 
 from footage import require_real_data
-from kinetrace.analysis.metrics import resampled_interval
-from kinetrace.datasets.folds import given_folds, link
-from kinetrace.datasets.reading import read_dataset
+from kinetrace.channels.backbone import Backbone
+from kinetrace.channels.fisher import Fisher, FisherSettings
+from kinetrace.channels.hallucinated import Hallucinated, window_targets
+from kinetrace.data.folds import given_folds, link
+from kinetrace.data.reading import read_dataset
+from kinetrace.evaluation.metrics import resampled_interval
+from kinetrace.execution.runtime import Runtime
+from kinetrace.execution.threads import single_threaded_libraries
 from kinetrace.features.pipeline import stream_features
 from kinetrace.features.store import FeatureStore
-from kinetrace.methods.backbone import BackboneOnly, BackbonePart
-from kinetrace.methods.base import TrainingSet
-from kinetrace.methods.calibration import Calibration
-from kinetrace.methods.fisher import Fisher, FisherPart
-from kinetrace.methods.fitting import calibration_folds, choose_analysis
-from kinetrace.methods.hallucinate import HallucinatedPart, window_targets
-from kinetrace.methods.recipe import Recipe
-from kinetrace.runtime import Runtime
-from kinetrace.threads import single_threaded_libraries
+from kinetrace.model.fitting import choose_analysis
+from kinetrace.model.recipe import Recipe
 from measuring import cpu_seconds, print_table
+from shared_folds import SharedFold
 
 BACKBONES = {"xclip": {}, "i3d": {"name": "i3d", "side": 112}}
 STREAMS = {"+ BoW": ["bow"], "+ FV": ["fv1", "fv2"], "+ both (hallucinate)": ["bow", "fv1", "fv2"]}
 BASELINE, CONTROL, EXACT = "backbone", "control: shuffled targets", "exact (fusion)"
 
 
-def run_fold(recipe, data, clips, test, runtime, shared):
+def run_fold(recipe, examples, test, runtime, shared):
     """For each row, whether each test clip is right. `shared` keeps what does not depend on the backbone."""
-    usable = ~test & ~np.array([clip.too_short for clip in clips])
-    training, targets = [clips[i] for i in np.flatnonzero(usable)], data.targets(data.classes)
-    held_out = calibration_folds(data.where(usable), training, targets[usable], recipe)
-    examples = TrainingSet(clips=training, targets=targets[usable], held_out=held_out, seed=recipe.seed)
+    fold, analysis, settings = SharedFold(examples, test, recipe, runtime), recipe.analysis, recipe.settings["targets"]
     if not shared:
-        shared["targets"] = window_targets(recipe, examples, runtime)
-        shared["exact"] = FisherPart(Fisher(recipe)).fit(examples, runtime)
+        shared["targets"] = window_targets(settings, fold.training, runtime)
+        shared["exact"] = fold.fitted(Fisher(analysis, FisherSettings()))
 
     wanted = {row: np.hstack([shared["targets"][name] for name in names]) for row, names in STREAMS.items()}
     wanted[CONTROL] = np.random.default_rng(recipe.seed).permutation(wanted["+ both (hallucinate)"])
-    extra = {row: [HallucinatedPart(recipe).fit_streams(rows, examples)] for row, rows in wanted.items()}
-    backbone, right = BackbonePart(flow=False).fit(examples, runtime), {}
-    for row, parts in {BASELINE: [], **extra, EXACT: [shared["exact"]]}.items():
-        head = BackboneOnly(recipe)
-        decisions = head.fit_head([backbone, *parts], examples, runtime.jobs)
-        calibration = Calibration.fit(decisions, examples.targets, multi_label=False)
-        right[row] = [
-            not clips[i].too_short and bool(targets[i, calibration.probabilities(head.decide(clips[i])).argmax()])
-            for i in np.flatnonzero(test)
-        ]
-    return right
+    backbone = fold.fitted(Backbone(analysis))
+    right = {BASELINE: fold.right([backbone])}
+    for row, targets in wanted.items():
+        streams = Hallucinated(analysis, settings)
+        right[row] = fold.right([backbone, fold.fitted(streams, streams.fit_streams(targets, fold.training))])
+    return right | {EXACT: fold.right([backbone, shared["exact"]])}
 
 
 def seconds_a_clip(paths, analysis, runtime):
@@ -82,18 +73,18 @@ def benchmark(name, backbones, given):
         recipe = Recipe.from_table({"method": "hallucinate", "backbone": BACKBONES[backbone]})
         # Every fold of these data sets chooses the same size and rate.
         recipe = replace(recipe, analysis=choose_analysis(data.where(~folds[0].test), recipe, store))
-        setups[backbone] = recipe, list(store.features(data.paths, recipe.analysis).values()), store.runtime
+        setups[backbone] = recipe, store.examples(data, recipe.analysis), store.runtime
 
     results = {backbone: {} for backbone in backbones}
     for seed in range(3 if name == "fights" else 1):
         for fold in folds:
             shared = {}
             for backbone in [b for b in backbones if not seed or b == "xclip"]:
-                recipe, clips, runtime = setups[backbone]
+                recipe, examples, runtime = setups[backbone]
                 file = given.results / f"{name}-{backbone}-seed{seed}-fold{fold.name}.json"
                 if not file.exists():
                     file.write_text(
-                        json.dumps(run_fold(replace(recipe, seed=seed), data, clips, fold.test, runtime, shared))
+                        json.dumps(run_fold(replace(recipe, seed=seed), examples, fold.test, runtime, shared))
                     )
                 for row, right in json.loads(file.read_text()).items():
                     results[backbone].setdefault(row, {}).setdefault(seed, np.zeros(len(data)))[fold.test] = right

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from kinetrace.datasets.synthetic import ACTIONS, FPS, render
-from kinetrace.threads import Threads, job_count
+from kinetrace.data.synthetic import ACTIONS, FPS, render
+from kinetrace.execution.threads import Threads, job_count
 from kinetrace.video.writing import write_mp4
 from measuring import installed, measure, print_table
 

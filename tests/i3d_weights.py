@@ -16,7 +16,7 @@ import numpy as np
 import torch
 from platformdirs import user_cache_path
 
-from kinetrace.files import replacing
+from kinetrace.execution.files import replacing
 
 SHA256 = "2e8e4b796d6d54fcbd8fb2aae71687db1be0f6ba6c364c75c560e9731f842867"
 BRANCHES = {

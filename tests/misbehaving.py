@@ -7,7 +7,7 @@ import signal
 import time
 from pathlib import Path
 
-from kinetrace.video import watch
+from kinetrace.execution import stalls
 
 
 def job(path, threads):
@@ -15,7 +15,7 @@ def job(path, threads):
         path.touch()
         os.kill(os.getpid(), signal.SIGKILL)
     if path.name == "hangs":
-        with watch.calling():
+        with stalls.calling():
             time.sleep(1000)
     if path.name == "hangs with the GIL":
         ctypes.PyDLL(None).sleep(1000)

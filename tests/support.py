@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from kinetrace import TrackerSettings, extract_trajectories
-from kinetrace.datasets import synthetic
-from kinetrace.datasets.synthetic import FPS, render
+from kinetrace.data import synthetic
+from kinetrace.data.synthetic import FPS, render
 from kinetrace.trajectories.pyramid import Pyramid, image_at
 from kinetrace.trajectories.text_output import as_text
 from kinetrace.video.writing import write_mp4

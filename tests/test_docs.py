@@ -1,5 +1,7 @@
 """The manual's commands and examples run, and its links, defaults and layout are true."""
 
+import ast
+import graphlib
 import os
 import re
 import shutil
@@ -13,7 +15,8 @@ from pathlib import Path
 
 import pytest
 
-from kinetrace.methods.recipe import METHODS, Recipe
+from kinetrace.model.methods import METHODS
+from kinetrace.model.recipe import Recipe
 from miniatures import lay_out
 from support import SMALL_TOML, store, write_recording, write_table
 
@@ -85,6 +88,24 @@ def test_imports_point_only_up_the_architectures_list():
         allowed = layers[: layers.index(own) + 1] if own in layers else []
         used = set(re.findall(r"from kinetrace\.(\w+)", file.read_text("utf-8"))) & set(layers)
         assert used <= set(allowed), file
+
+
+def test_no_files_import_each_other_in_a_circle():
+    """Imports inside functions and for type checking count too. The package's own lazy names do not."""
+    package, imports = ROOT / "src/kinetrace", {}
+    for file in package.rglob("*.py"):
+        name = ".".join(file.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__")
+        nodes = [node for node in ast.walk(ast.parse(file.read_bytes())) if isinstance(node, ast.ImportFrom)]
+        imports[name] = [(f"{node.module}.{each.name}", node.module) for node in nodes for each in node.names]
+    graph = {
+        name: {whole if whole in imports else module for whole, module in found} for name, found in imports.items()
+    }
+    assert len(list(graphlib.TopologicalSorter(graph | {"kinetrace": set()}).static_order())) > 200
+
+
+def test_no_code_tests_a_methods_name():
+    pattern = rf"method\w* *(==|!=|in|not in) *[(\[{{]?[\"']({'|'.join(METHODS)})"
+    assert [file for file in (ROOT / "src").rglob("*.py") if re.search(pattern, file.read_text("utf-8"))] == []
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -12,7 +12,7 @@ import pytest
 import faults
 import kinetrace
 from kinetrace import InputError
-from kinetrace.analysis import cross_validation
+from kinetrace.evaluation import cross_validation
 from support import SMALL, moving_square, write_table, write_video
 
 
@@ -59,8 +59,8 @@ def test_a_disk_that_fills_up(new_clips, tmp_path, room, status):
         assert model.read_text() == "an earlier model"
     else:
         np.testing.assert_equal(
-            kinetrace.load(model).method.arrays(),
-            kinetrace.train(new_clips, config=SMALL, overrides=["fisher.keep=0.1"]).method.arrays(),
+            kinetrace.load(model).head.arrays(),
+            kinetrace.train(new_clips, config=SMALL, overrides=["fisher.keep=0.1"]).head.arrays(),
         )
 
 
@@ -88,14 +88,14 @@ def test_an_install_folder_and_a_home_that_cannot_be_written(tmp_path):
 
 @pytest.mark.parametrize("method", ["fisher", "bow", "dtd"])
 def test_vectors_on_disk_give_the_same_model(clips, monkeypatch, method):
-    monkeypatch.setattr("kinetrace.methods.vectors._BLOCK", 4)
+    monkeypatch.setattr("kinetrace.channels.vectors._BLOCK", 4)
     expected = kinetrace.train(clips, method, config=SMALL)
-    monkeypatch.setattr("kinetrace.methods.vectors.MOST_IN_MEMORY_BYTES", 0)
-    np.testing.assert_equal(kinetrace.train(clips, method, config=SMALL).method.arrays(), expected.method.arrays())
+    monkeypatch.setattr("kinetrace.channels.vectors.MOST_IN_MEMORY_BYTES", 0)
+    np.testing.assert_equal(kinetrace.train(clips, method, config=SMALL).head.arrays(), expected.head.arrays())
 
 
 def test_slow_folds_are_not_trained_again(clips, tmp_path, monkeypatch):
-    monkeypatch.setattr("kinetrace.analysis.saved_folds.WORTH_SAVING_SECONDS", 0)
+    monkeypatch.setattr("kinetrace.evaluation.saved_folds.WORTH_SAVING_SECONDS", 0)
     options, fits, fit = {"config": SMALL, "folds": 3, "cache": tmp_path}, [], cross_validation.fit
     first = kinetrace.evaluate(clips, **options)
     monkeypatch.setattr(cross_validation, "fit", lambda *a, **k: fits.append(1) or fit(*a, **k))

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 from kinetrace.errors import InputError, KinetraceError
 
 if TYPE_CHECKING:
-    from kinetrace.analysis.comparison import Comparison, compare
-    from kinetrace.analysis.evaluation import evaluate
-    from kinetrace.analysis.explanation import Explanation, explain
-    from kinetrace.analysis.export import extract
-    from kinetrace.analysis.inspection import info
-    from kinetrace.analysis.results import Evaluation
-    from kinetrace.analysis.timelines import Timeline, timeline
-    from kinetrace.methods.model import Model, Prediction, load
-    from kinetrace.methods.training import train
+    from kinetrace.evaluation.comparison import Comparison, compare
+    from kinetrace.evaluation.evaluating import evaluate
+    from kinetrace.evaluation.results import Evaluation
+    from kinetrace.explanation.explaining import Explanation, explain
+    from kinetrace.export.extracting import extract
+    from kinetrace.inspection.facts import info
+    from kinetrace.model.model import Model, Prediction, load
+    from kinetrace.model.training import train
     from kinetrace.report.explanation_video import draw_explanation
     from kinetrace.report.page import write_report
     from kinetrace.report.tracking_video import draw_trajectories
+    from kinetrace.timelines.sliding import Timeline, timeline
     from kinetrace.trajectories.extraction import Trajectories, extract_trajectories, stream_trajectories
     from kinetrace.trajectories.settings import TrackerSettings
     from kinetrace.trajectories.text_input import read_trajectories
@@ -31,15 +31,15 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
-    "analysis.comparison": ("Comparison", "compare"),
-    "analysis.evaluation": ("evaluate",),
-    "analysis.results": ("Evaluation",),
-    "analysis.timelines": ("Timeline", "timeline"),
-    "analysis.explanation": ("Explanation", "explain"),
-    "analysis.export": ("extract",),
-    "analysis.inspection": ("info",),
-    "methods.model": ("Model", "Prediction", "load"),
-    "methods.training": ("train",),
+    "evaluation.comparison": ("Comparison", "compare"),
+    "evaluation.evaluating": ("evaluate",),
+    "evaluation.results": ("Evaluation",),
+    "timelines.sliding": ("Timeline", "timeline"),
+    "explanation.explaining": ("Explanation", "explain"),
+    "export.extracting": ("extract",),
+    "inspection.facts": ("info",),
+    "model.model": ("Model", "Prediction", "load"),
+    "model.training": ("train",),
     "report.explanation_video": ("draw_explanation",),
     "report.page": ("write_report",),
     "report.tracking_video": ("draw_trajectories",),

@@ -1,4 +1,4 @@
-"""Checks of settings. Their messages give the bad value and the allowed ones."""
+"""Checks of arguments. Their messages give the bad value and the allowed ones."""
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -30,25 +30,6 @@ def check_choice(name: str, value: Any, allowed: Any) -> None:
     names = list(get_args(allowed) or allowed)
     if value not in names:
         raise KinetraceError(f"{name} cannot be {value!r}; {suggestion(str(value), names)}")
-
-
-def checked_names(name: str, each: str, values: Any, allowed: Sequence[str]) -> tuple[str, ...]:
-    """Require a list of at least one of `allowed`, and return it once each, in their order."""
-    if not isinstance(values, tuple | list) or not values:
-        raise KinetraceError(f"{name} must be a list of names, not {values!r}")
-    for value in values:
-        check_choice(each, value, allowed)
-    return tuple(value for value in allowed if value in values)
-
-
-def check_text(name: str, value: Any) -> None:
-    if not isinstance(value, str) or not value:
-        raise KinetraceError(f"{name} must be text, not {value!r}")
-
-
-def check_flag(name: str, value: Any) -> None:
-    if not isinstance(value, bool):
-        raise KinetraceError(f"{name} must be true or false, not {value!r}")
 
 
 def check_suffix(path: Path, allowed: Sequence[str]) -> str:

@@ -1,12 +1,7 @@
 """Users' names and times, written so that they stay text."""
 
-import csv
-import io
 import math
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-
-from kinetrace.files import replacing
+from collections.abc import Sequence
 
 
 def printable(text: object) -> str:
@@ -26,18 +21,6 @@ def clock_time(seconds: float, decimals: int = 0) -> str:
     """
     whole, part = divmod(round(seconds * 10**decimals), 10**decimals)
     return f"{whole // 3600}:{whole // 60 % 60:02}:{whole % 60:02}" + (f".{part:0{decimals}}" if decimals else "")
-
-
-def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-    text = io.StringIO()
-    csv.writer(text).writerows(map(inert, row) for row in rows)
-    with replacing(path) as file:
-        file.write(text.getvalue().encode(errors="backslashreplace"))
 
 
 def some_of(items: Sequence[object], most: int = 3) -> str:

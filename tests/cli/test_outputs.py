@@ -6,7 +6,7 @@ import pytest
 
 import kinetrace
 from kinetrace import KinetraceError
-from kinetrace.analysis.outputs import name_outputs
+from kinetrace.export.naming import name_outputs
 from kinetrace.features.inputs import expand
 from support import moving_square, texture, write_video
 
@@ -57,7 +57,7 @@ def test_two_runs_at_once_keep_both_of_their_namesakes(tmp_path, monkeypatch):
     videos = [write_video(tmp_path / name / "a.mp4", moving_square(n)) for name, n in (("x", 20), ("y", 30))]
     named = {video: name_outputs(expand(video)[0], tmp_path / "out", "trajectories") for video in videos}
     assert named[videos[0]][0].file == named[videos[1]][0].file  # neither has written anything yet
-    monkeypatch.setattr("kinetrace.analysis.export.name_outputs", lambda inputs, *_: named[inputs[0].path])
+    monkeypatch.setattr("kinetrace.export.extracting.name_outputs", lambda inputs, *_: named[inputs[0].path])
     done = [kinetrace.extract(video, tmp_path / "out")[0] for video in videos]
     assert sorted(each.output for each in done) == sorted((tmp_path / "out").iterdir())
     assert [len(np.load(each.output)["header"]) for each in done] == [each.trajectories for each in done]

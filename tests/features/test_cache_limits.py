@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from kinetrace import InputError
+from kinetrace.execution.runtime import Runtime
 from kinetrace.features import track_table
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.pipeline import features_of
-from kinetrace.runtime import Runtime
 from support import moving_square, write_video
 
 

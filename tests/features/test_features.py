@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from kinetrace import TrackerSettings, VideoSettings, extract_trajectories
-from kinetrace.cache import Cache
+from kinetrace.execution.cache import Cache
+from kinetrace.execution.runtime import Runtime
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.pipeline import stream_features
 from kinetrace.features.records import quantise, restore
 from kinetrace.features.sampling import sample_descriptors
-from kinetrace.runtime import Runtime
 from kinetrace.video.probing import Orientation, VideoInfo
 from support import moving_square, write_video
 
@@ -67,7 +67,7 @@ def test_the_cache_is_small_and_keyed_by_content_and_settings(video, runtime):
     files = {entry.stat().st_ino for entry in entries(runtime)}
     warm = features(renamed, runtime)
     assert {entry.stat().st_ino for entry in entries(runtime)} == files
-    assert (warm.count, warm.video.steps, warm.fingerprint) == (cold.count, 39, cold.fingerprint)
+    assert (warm.count, warm.summary.steps, warm.fingerprint) == (cold.count, 39, cold.fingerprint)
 
 
 @pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:-500], lambda b: bytes([b[0] ^ 1]) + b[1:]])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import kinetrace
-from kinetrace.cache import Cache
+from kinetrace.execution.cache import Cache
 from kinetrace.features.people import PeopleSettings, find_people
 from support import moving_square, write_video
 

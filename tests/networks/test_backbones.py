@@ -11,10 +11,10 @@ from safetensors.torch import load_file, save_file
 
 import kinetrace
 from kinetrace import KinetraceError
+from kinetrace.execution.runtime import Runtime
 from kinetrace.networks import i3d, loading
 from kinetrace.networks.loading import load_backbone
 from kinetrace.networks.settings import BackboneSettings
-from kinetrace.runtime import Runtime
 from support import SMALL, rgb_frames, texture
 
 WINDOW = np.array([np.dstack([texture(224, 224, seed)] * 3) for seed in range(8)])[None]

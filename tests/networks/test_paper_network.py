@@ -6,12 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinetrace.cache import Cache
 from kinetrace.encoding import PowerNormalizer
+from kinetrace.execution.cache import Cache
+from kinetrace.execution.runtime import Runtime
 from kinetrace.networks.learner import Learner
 from kinetrace.networks.settings import NetworkSettings
 from kinetrace.networks.streams import Network, Stream, power_normalise
-from kinetrace.runtime import Runtime
 
 TINY = NetworkSettings(width=16, total_sketch=24, epochs=12, batch_size=8, learning_rate=3e-3)
 

@@ -16,7 +16,7 @@ from kinetrace import KinetraceError
 from kinetrace.networks import loading, snapshots
 from kinetrace.networks.hub import HubBackbone
 
-TINY = Path(__file__).parents[1] / "methods/format1/tiny-backbone"
+TINY = Path(__file__).parents[1] / "model/format1/tiny-backbone"
 CONFIG = {"backbone": {"name": "someone/tiny", "frames": 2}}
 
 

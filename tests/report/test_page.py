@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import kinetrace
-from kinetrace.methods.recipe import Recipe
+from kinetrace.model.recipe import Recipe
 from support import SMALL, write_table
 
 NASTY = "<img src=x onerror=alert(1)> $\\bad$ {{ 7 }} 波 مرحبا"

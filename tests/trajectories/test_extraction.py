@@ -12,7 +12,7 @@ from footage import shaken
 from kinetrace import TrackerSettings, VideoSettings, extract_trajectories
 from kinetrace.trajectories.settings import Preset
 from kinetrace.trajectories.tracker import PRESETS, track
-from kinetrace.video.pacing import Frame
+from kinetrace.video.pacing import GreyFrame
 from support import moving_square, texture, write_video
 
 FRAMES = moving_square(40)
@@ -96,7 +96,7 @@ def test_parts_can_be_replaced_and_still_frames_need_no_flow():
         return PRESETS["fast"].camera(pyramid, flow, earlier, later)
 
     parts = replace(PRESETS["fast"], camera=camera, foreground=lambda paths: paths.levels == 1)
-    frames = [*(Frame(grey, n) for n, grey in enumerate(FRAMES[:10])), Frame(FRAMES[9], 30, 21.0, still=True)]
+    frames = [*(GreyFrame(grey, n) for n, grey in enumerate(FRAMES[:10])), GreyFrame(FRAMES[9], 30, 21.0, still=True)]
     scales = np.concatenate([tracks.scales for tracks in track(frames, TrackerSettings(), parts=parts)])
     assert pairs == list(range(1, 10))
     np.testing.assert_allclose(scales, 2**0.5)

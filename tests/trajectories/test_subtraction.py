@@ -7,7 +7,7 @@ from kinetrace import TrackerSettings, extract_trajectories
 from kinetrace.trajectories.flow import Farneback
 from kinetrace.trajectories.subtraction import on_foreground
 from kinetrace.trajectories.vibe import ViBe
-from kinetrace.video.pacing import Frame
+from kinetrace.video.pacing import GreyFrame
 from support import moving_square, one_level, texture
 
 BIDT, DT = TrackerSettings(subtract_background=True), TrackerSettings(camera="fixed")
@@ -51,7 +51,7 @@ def test_two_foreground_pixels_of_nine_admit_a_point():
     frames = np.zeros((2, 40, 40), np.uint8)
     frames[1, [7, 21, 23], [7, 21, 23]] = 255
     pyramid = one_level(40, 40)
-    first, second = on_foreground([Frame(grey, n) for n, grey in enumerate(frames)], pyramid, 15)
+    first, second = on_foreground([GreyFrame(grey, n) for n, grey in enumerate(frames)], pyramid, 15)
     assert (first.idle, second.idle) == (True, False)
     assert pyramid.grid_points[second.points].tolist() == [[22, 22]]
 

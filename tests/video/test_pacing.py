@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kinetrace.video.decoding import Picture
-from kinetrace.video.pacing import MIN_STEPS, Frame, drop_repeats, thin
+from kinetrace.video.decoding import SourceFrame
+from kinetrace.video.pacing import MIN_STEPS, GreyFrame, drop_repeats, thin
 from support import moving_square
 
 FRAMES = moving_square(12)
 
 
 def steps_at(rate, fps, count=12):
-    return [steps for _, steps in thin((Picture(n, n / rate, None) for n in range(count)), fps)][1:]
+    return [steps for _, steps in thin((SourceFrame(n, n / rate, None) for n in range(count)), fps)][1:]
 
 
 def test_rates():
@@ -25,7 +25,7 @@ def test_rates():
 
 @given(st.lists(st.floats(0.001, 0.3), min_size=1, max_size=50), st.floats(5, 60))
 def test_thinning_keeps_the_clock(gaps, fps):
-    kept = list(thin((Picture(n, t, None) for n, t in enumerate(np.cumsum([0, *gaps]))), fps))
+    kept = list(thin((SourceFrame(n, t, None) for n, t in enumerate(np.cumsum([0, *gaps]))), fps))
     for (before, _), (picture, steps) in pairwise(kept):
         assert steps >= MIN_STEPS
         assert steps == pytest.approx((picture.seconds - before.seconds) * fps, rel=0.06)
@@ -34,7 +34,7 @@ def test_thinning_keeps_the_clock(gaps, fps):
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=12))
 def test_repeats_give_their_time_away_and_never_get_flow(holds):
     source = [frame for frame, hold in zip(FRAMES, holds, strict=False) for _ in range(hold)]
-    paced = list(drop_repeats(Frame(grey, number) for number, grey in enumerate(source)))
+    paced = list(drop_repeats(GreyFrame(grey, number) for number, grey in enumerate(source)))
     assert sum(frame.steps for frame in paced) == len(source)
     assert sum(not frame.still for frame in paced) == len(holds)
     for earlier, later in pairwise(paced):
@@ -45,10 +45,10 @@ def test_repeats_give_their_time_away_and_never_get_flow(holds):
 def test_a_repeat_is_known_through_coding_noise():
     noise = np.random.default_rng(0)
     source = [(f + noise.integers(-3, 4, f.shape)).clip(0, 255).astype(np.uint8) for f in FRAMES for _ in range(2)]
-    paced = drop_repeats(Frame(grey, number) for number, grey in enumerate(source[1:]))
+    paced = drop_repeats(GreyFrame(grey, number) for number, grey in enumerate(source[1:]))
     assert [frame.steps for frame in paced if not frame.still][2:] == [2] * 10
 
 
 def test_a_small_subject_is_not_taken_for_a_repeat():
     source = moving_square(10, side=8, step=(1, 0), size=(640, 480))
-    assert len(list(drop_repeats(Frame(grey, number) for number, grey in enumerate(source)))) == 10
+    assert len(list(drop_repeats(GreyFrame(grey, number) for number, grey in enumerate(source)))) == 10

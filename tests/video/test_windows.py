@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinetrace.video.squares import squares
-from kinetrace.video.windows import Shot, sliding_windows, whole_clip, with_successors
+from kinetrace.video.windows import ColourFrame, sliding_windows, whole_clip, with_successors
 
 
 def shots(count, steps=1.0, rgb=None):
-    return (Shot(rgb, number, number / 25, number * steps) for number in range(count))
+    return (ColourFrame(rgb, number, number / 25, number * steps) for number in range(count))
 
 
 def seen(window):

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import kinetrace
-from kinetrace.cli import applying, inspecting, learning
+from kinetrace.cli import extracting, inspecting, learning, predicting
 from kinetrace.cli.help import Command, Group
 
 app = typer.Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -13,12 +13,12 @@ app = typer.Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_
 for _command in (
     learning.demo,
     learning.train,
-    applying.predict,
+    predicting.predict,
     learning.evaluate,
     learning.compare,
-    applying.timeline,
-    applying.explain,
-    applying.extract,
+    predicting.timeline,
+    predicting.explain,
+    extracting.extract,
     inspecting.info,
     inspecting.cache,
 ):

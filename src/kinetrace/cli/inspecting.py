@@ -35,7 +35,7 @@ def cache(
     **options: Any,
 ) -> None:
     """Show the size and place of the feature cache, or clear it."""
-    from kinetrace.runtime import Runtime
+    from kinetrace.execution.runtime import Runtime
 
     runtime = Runtime.of(**options)
     if action is not None:

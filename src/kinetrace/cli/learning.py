@@ -12,7 +12,8 @@ import kinetrace
 from kinetrace.cli import options as opt
 from kinetrace.cli import printing
 from kinetrace.cli.terminal import Terminal
-from kinetrace.text import printable, write_csv
+from kinetrace.report.tables import write_csv
+from kinetrace.text import printable
 
 _PAGES = (".html", ".htm")
 
@@ -27,8 +28,8 @@ def demo(
     **options: Any,
 ) -> None:
     """Render a small synthetic data set, then evaluate, train and predict on it."""
-    from kinetrace.datasets.synthetic import ACTIONS, write_clips, write_recording
-    from kinetrace.methods.options import split_options
+    from kinetrace.data.synthetic import ACTIONS, write_clips, write_recording
+    from kinetrace.model.options import split_options
 
     recipe, running = split_options(method, None, options)  # type: ignore[arg-type]
     clips, new_clips = output / "synthetic-clips", output / "synthetic-new-clips"
@@ -101,7 +102,7 @@ def compare(
     **options: Any,
 ) -> None:
     """Cross-validate several methods on the same folds, and set accuracy against cost."""
-    from kinetrace.analysis.comparison import options_for
+    from kinetrace.evaluation.comparison import options_for
     from kinetrace.report import charts, figures
 
     opt.check_output(report, [data], _PAGES)

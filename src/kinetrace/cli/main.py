@@ -6,7 +6,7 @@ import sys
 from types import FrameType
 
 from kinetrace.errors import KinetraceError
-from kinetrace.files import remove_drafts
+from kinetrace.execution.files import remove_drafts
 from kinetrace.text import printable
 
 

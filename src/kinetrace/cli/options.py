@@ -13,8 +13,8 @@ from typer import Argument, Option
 from kinetrace.checks import check_suffix
 from kinetrace.cli.terminal import Terminal
 from kinetrace.errors import KinetraceError
-from kinetrace.files import check_writable
-from kinetrace.outputs import check_replaceable
+from kinetrace.execution.files import check_writable
+from kinetrace.execution.overwriting import check_replaceable
 
 Data = Annotated[Path, Argument(help="A folder with a subfolder for each class, or a CSV or TSV table.")]
 Model = Annotated[Path, Argument(help="A file that train wrote.")]

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
-from kinetrace.text import clock_time, percent, printable, write_csv
+from kinetrace.report.tables import write_csv
+from kinetrace.text import clock_time, percent, printable
 
 if TYPE_CHECKING:
     from kinetrace import Comparison, Evaluation, Explanation, Model, Prediction, Timeline
-    from kinetrace.analysis.outputs import Extracted
+    from kinetrace.export.naming import Extracted
 
 _MAX_MATRIX_CLASSES = 25
 _MAX_LINES = 20

@@ -9,8 +9,8 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from kinetrace.encoding.blocks import row_blocks
+from kinetrace.execution.threads import Threads, single_threaded_libraries
 from kinetrace.simd import kernel
-from kinetrace.threads import Threads, single_threaded_libraries
 
 _SEEDING_ROWS_PER_CLUSTER = 8
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from kinetrace.encoding.blocks import row_blocks
 from kinetrace.encoding.kmeans import KMeans
 from kinetrace.encoding.posteriors import Scorer
-from kinetrace.threads import Threads, single_threaded_libraries
+from kinetrace.execution.threads import Threads, single_threaded_libraries
 
 _START_ROWS_PER_GAUSSIAN = 100
 

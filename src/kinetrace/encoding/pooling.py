@@ -24,7 +24,7 @@ def pool_windows(
     batches
         Pairs of times (n,) and float32 descriptors (n, n_features), in time order.
     windows
-        Pairs (start, stop), of which the start is included. Neither may fall from one to the next.
+        Pairs (start, stop), of which the start is included. Starts and stops must not decrease.
 
     Examples
     --------

@@ -1,1 +1,1 @@
-"""Running the extractor over many clips: analysis settings, the cache, and worker processes."""
+"""The extractors over many videos, and selections of what they find."""

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kinetrace.datasets.clips import Dataset
-from kinetrace.datasets.copies import common_clocks
+from kinetrace.data.copies import common_clocks
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.examples import Examples
+from kinetrace.features.selection import Selection
 from kinetrace.video.signature import Signature
 
 TEST_MARGIN_SECONDS = 1.0
@@ -26,12 +26,12 @@ class Footage(NamedTuple):
     end: float
 
 
-def footage_of(data: Dataset, clips: Sequence[ClipFeatures]) -> list[Footage]:
-    return [Footage(found.fingerprint, *clip.span) for clip, found in zip(data.clips, clips, strict=True)]
+def footage_of(data: Examples) -> list[Footage]:
+    return [Footage(example.selection.fingerprint, *example.span) for example in data.clips]
 
 
-def signatures_of(clips: Iterable[ClipFeatures]) -> dict[str, Signature]:
-    return {clip.fingerprint: clip.video.signature for clip in clips}
+def signatures_of(clips: Iterable[Selection]) -> dict[str, Signature]:
+    return {clip.fingerprint: clip.summary.signature for clip in clips}
 
 
 def without_copies(footage: Sequence[Footage], signatures: Mapping[str, Signature]) -> list[Footage]:
@@ -43,8 +43,8 @@ def without_copies(footage: Sequence[Footage], signatures: Mapping[str, Signatur
     return moved
 
 
-def shared_footage(data: Dataset, clips: Sequence[ClipFeatures]) -> list[Footage]:
-    return without_copies(footage_of(data, clips), signatures_of(clips))
+def shared_footage(data: Examples) -> list[Footage]:
+    return without_copies(footage_of(data), signatures_of(data.selections))
 
 
 def reached(footage: Iterable[Footage], analysis: Analysis, at_least: float = TEST_MARGIN_SECONDS) -> list[Footage]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kinetrace.errors import InputError
-from kinetrace.runtime import PathLike
+from kinetrace.execution.runtime import PathLike
 from kinetrace.trajectories.text_input import TEXT_SUFFIXES
 from kinetrace.video.finding import find_videos
 

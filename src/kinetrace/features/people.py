@@ -3,15 +3,15 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import numpy as np
 
-from kinetrace.cache import Cache
-from kinetrace.checks import check_choice, check_range, check_text
 from kinetrace.errors import InputError
+from kinetrace.execution.cache import Cache
 from kinetrace.features.keys import ContentKey
 from kinetrace.networks.loading import require_deep_extra
+from kinetrace.settings import Settings, Text, between
 from kinetrace.trajectories.boxes import read_boxes
 from kinetrace.video.decoding import count_frames, pictures
 from kinetrace.video.finding import clip_name
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PeopleSettings:
+class PeopleSettings(Settings):
     """
     Attributes
     ----------
@@ -37,17 +37,10 @@ class PeopleSettings:
         Frames between two detections. Those between keep the boxes before them.
     """
 
-    source: str = "detector"
-    detector: str = "facebook/detr-resnet-50"
-    revision: str | None = None
-    every: int = 8
-
-    def __post_init__(self) -> None:
-        check_choice("source", self.source, ("detector", "file"))
-        check_text("detector", self.detector)
-        if self.revision is not None:
-            check_text("revision", self.revision)
-        check_range("every", self.every, 1, 10_000)
+    source: Literal["detector", "file"] = "detector"
+    detector: Text = "facebook/detr-resnet-50"
+    revision: Text | None = None
+    every: Annotated[int, between(1, 10_000)] = 8
 
 
 def find_people(path: Path, settings: PeopleSettings, cache: Cache, device: str) -> list[np.ndarray]:

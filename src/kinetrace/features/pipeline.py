@@ -10,20 +10,20 @@ from pathlib import Path
 
 import numpy as np
 
-from kinetrace.cache import Cache
 from kinetrace.errors import InputError, KinetraceError
+from kinetrace.execution.cache import Cache
+from kinetrace.execution.runtime import Runtime
+from kinetrace.execution.spreading import for_each_video
+from kinetrace.execution.threads import Threads
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.clip_features import ClipFeatures
 from kinetrace.features.keys import ContentKey
 from kinetrace.features.people import PeopleSettings, find_people, load_detector
 from kinetrace.features.records import record_type
+from kinetrace.features.selection import Recording, Selection
 from kinetrace.features.summary import Summary
 from kinetrace.features.track_table import TrackTable, table_of_file, table_of_frames
 from kinetrace.features.window_features import WindowExtractor, WindowFeatures
-from kinetrace.features.workers import for_each_video
 from kinetrace.networks.loading import load_backbone, single_threaded_networks
-from kinetrace.runtime import Runtime
-from kinetrace.threads import Threads
 from kinetrace.trajectories.text_input import is_stored
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.reading import Reader
@@ -39,14 +39,14 @@ class _Clip:
 
     path: Path
     boxes: list[np.ndarray] | None = None
-    features: ClipFeatures | None = None
+    recording: Recording | None = None
 
 
 _Stage = Callable[[_Clip, int], _Clip]
 _Clips = Iterable[_Clip | InputError]
 
 
-def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime) -> Iterator[ClipFeatures | InputError]:
+def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime) -> Iterator[Selection | InputError]:
     """Each video's features, or why it has none, in order. The cache is kept near its limit."""
     cache, analysis = runtime.feature_cache, replace(analysis, source_fps=runtime.source_fps)
     clips: _Clips = map(_Clip, paths)
@@ -61,16 +61,18 @@ def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime)
     if analysis.backbone:
         clips = _trimming(_with_backbone(clips, analysis, runtime), cache)
     for clip in _telling_problems(clips):
-        result = clip if isinstance(clip, InputError) else clip.features
-        assert result is not None
-        yield result
+        if isinstance(clip, InputError):
+            yield clip
+        else:
+            assert clip.recording
+            yield Selection(clip.recording)
 
 
 def _telling_problems(clips: _Clips) -> _Clips:
     counts = Counter[str]()
     for clip in clips:
-        if isinstance(clip, _Clip) and clip.features:
-            counts.update(problems := clip.features.video.problems)
+        if isinstance(clip, _Clip) and clip.recording:
+            counts.update(problems := clip.recording.summary.problems)
             for problem in problems:
                 if counts[problem] <= _MOST_NAMED:
                     _log.warning("%s: %s", clip.path, problem)
@@ -80,24 +82,24 @@ def _telling_problems(clips: _Clips) -> _Clips:
             _log.warning("and %d more, which info lists: %s", count - _MOST_NAMED, problem)
 
 
-def features_of(path: Path, analysis: Analysis, runtime: Runtime) -> ClipFeatures:
+def features_of(path: Path, analysis: Analysis, runtime: Runtime) -> Selection:
     (features,) = stream_features([path], analysis, runtime)
     if isinstance(features, InputError):
         raise features
     return features
 
 
-def features_in_memory(frames: Iterable[np.ndarray], analysis: Analysis, runtime: Runtime) -> ClipFeatures:
+def features_in_memory(frames: Iterable[np.ndarray], analysis: Analysis, runtime: Runtime) -> Selection:
     if analysis.people:
         raise KinetraceError("a model that looks for people needs a file, not frames in memory")
     analysis = replace(analysis, source_fps=runtime.source_fps)
     if analysis.backbone is None:
         tracks, video = table_of_frames(frames, runtime.jobs, analysis=analysis)
-        return ClipFeatures(video=video, tracker=analysis.tracker, tracks=tracks)
+        return Selection(Recording(summary=video, tracker=analysis.tracker, tracks=tracks))
     frames = list(frames) if analysis.track else frames  # they are then read twice
     table = table_of_frames(frames, runtime.jobs, analysis=analysis)[0] if analysis.track else None
     with _extractor(analysis, runtime) as extractor:
-        return _with_windows(table, [extractor.features(frames, runtime.jobs)], analysis)
+        return Selection(_with_windows(table, [extractor.features(frames, runtime.jobs)], analysis))
 
 
 def stream_people(
@@ -124,7 +126,7 @@ def _decode(clip: _Clip, threads: int, *, cache: Cache) -> _Clip:
 
 def _track(clip: _Clip, threads: int, *, analysis: Analysis, cache: Cache) -> _Clip:
     tracks, video = table_of_file(clip.path, threads, analysis=analysis, cache=cache, boxes=clip.boxes)
-    return replace(clip, features=ClipFeatures(video=video, tracker=analysis.tracker, tracks=tracks))
+    return replace(clip, recording=Recording(summary=video, tracker=analysis.tracker, tracks=tracks))
 
 
 def _with_people(paths: Sequence[Path], settings: PeopleSettings, runtime: Runtime) -> _Clips:
@@ -149,7 +151,9 @@ def _with_backbone(clips: _Clips, analysis: Analysis, runtime: Runtime) -> _Clip
             if analysis.flow_is_target:
                 extractor = replace(extractor, settings=replace(shared.settings, flow=False))
             views += [extractor.features(clip.path, threads, view + 1) for view in range(analysis.views)]
-        return replace(clip, features=_with_windows(clip.features.tracks if clip.features else None, views, analysis))
+        return replace(
+            clip, recording=_with_windows(clip.recording.tracks if clip.recording else None, views, analysis)
+        )
 
     assert analysis.backbone
     load_backbone(analysis.backbone, runtime)  # once, before the threads start
@@ -158,9 +162,9 @@ def _with_backbone(clips: _Clips, analysis: Analysis, runtime: Runtime) -> _Clip
 
 def _with_windows(
     tracks: TrackTable | None, views: Sequence[tuple[WindowFeatures, Summary]], analysis: Analysis
-) -> ClipFeatures:
+) -> Recording:
     """The summary is the backbone's, so that it is the same whether or not a clip is tracked."""
-    return ClipFeatures(video=views[0][1], tracker=analysis.tracker, tracks=tracks, windows=tuple(v for v, _ in views))
+    return Recording(summary=views[0][1], tracker=analysis.tracker, tracks=tracks, views=tuple(v for v, _ in views))
 
 
 @contextmanager
@@ -202,11 +206,11 @@ def _with_network(stage: _Stage, clips: _Clips, runtime: Runtime, description: s
 def _trimming(clips: _Clips, cache: Cache) -> _Clips:
     untrimmed = 0
     for clip in clips:
-        if isinstance(clip, _Clip) and (found := clip.features):
-            size = found.count * record_type(found.tracker).itemsize
+        if isinstance(clip, _Clip) and (found := clip.recording):
+            size = Selection(found).count * record_type(found.tracker).itemsize
             if size > cache.limit_bytes / 2 and found.tracks and found.tracks.hold:
                 found.tracks.hold()
-            untrimmed += size + sum(2 * view.sequence.nbytes for view in found.windows)
+            untrimmed += size + sum(2 * view.sequence.nbytes for view in found.views)
         yield clip
         if untrimmed > cache.limit_bytes / 20:
             cache.trim()

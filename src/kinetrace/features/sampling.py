@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kinetrace.features.clip_features import ClipFeatures
-from kinetrace.runtime import Runtime
-from kinetrace.threads import Threads
+from kinetrace.execution.runtime import Runtime
+from kinetrace.execution.threads import Threads
+from kinetrace.features.selection import Selection
 
 _SAMPLED_SHARE = 0.2
 
 
-def sample_descriptors(clips: Sequence[ClipFeatures], size: int, seed: int, runtime: Runtime) -> np.ndarray:
+def sample_descriptors(clips: Sequence[Selection], size: int, seed: int, runtime: Runtime) -> np.ndarray:
     """At most `size` descriptors. Clips give equal numbers as far as they can, so none rules the codebook.
 
     No clip gives more than a fifth of its own, the share that Shi et al. use. The Fisher vectors of

@@ -19,7 +19,7 @@ from kinetrace.trajectories.settings import Camera, TrackerSettings
 from kinetrace.trajectories.text_input import camera_of, is_stored, read_trajectories
 from kinetrace.trajectories.tracker import track
 from kinetrace.video.framing import VideoSettings
-from kinetrace.video.pacing import Frame
+from kinetrace.video.pacing import GreyFrame
 from kinetrace.video.probing import NO_RATE, VideoInfo, probe
 from kinetrace.video.reading import Reader, Source
 
@@ -71,7 +71,7 @@ class _VideoPass(Pass):
         reader = Reader(self._source, self._analysis.video, self._analysis.source_fps)
         summariser, steps = Summariser(reader), -1.0  # the first frame takes no time
 
-        def noted(frame: Frame) -> Frame:
+        def noted(frame: GreyFrame) -> GreyFrame:
             nonlocal steps
             steps += frame.steps
             summariser.add(frame.number, frame.grey)

@@ -7,15 +7,16 @@ from pathlib import Path
 
 import numpy as np
 
-from kinetrace.datasets.clips import Clip, Dataset, is_background
-from kinetrace.datasets.segments import place_segments
+from kinetrace.data.clips import Clip, Dataset, is_background
+from kinetrace.data.segments import place_segments
 from kinetrace.errors import InputError, KinetraceError
+from kinetrace.execution.runtime import Runtime
+from kinetrace.execution.spreading import for_each_video
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.clip_features import ClipFeatures
+from kinetrace.features.examples import Example, Examples
 from kinetrace.features.pipeline import stream_features
+from kinetrace.features.selection import Selection
 from kinetrace.features.sources import StoredInfo, probe_source
-from kinetrace.features.workers import for_each_video
-from kinetrace.runtime import Runtime
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.video.probing import VideoInfo
 
@@ -35,7 +36,7 @@ class FeatureStore:
         self.runtime = runtime
         self.failures: dict[object, InputError] = {}
         self._probed: dict[Path, VideoInfo | StoredInfo] = {}
-        self._features: dict[Analysis, dict[Path, ClipFeatures]] = {}
+        self._features: dict[Analysis, dict[Path, Selection]] = {}
 
     def fail(self, what: object, error: InputError) -> None:
         if self.failures.setdefault(what, error) is error:
@@ -57,7 +58,7 @@ class FeatureStore:
                     self._probed[path] = result
         return [self._probed[path] for path in dict.fromkeys(paths) if path not in self.failures]
 
-    def features(self, paths: Sequence[Path], analysis: Analysis) -> dict[Path, ClipFeatures]:
+    def features(self, paths: Sequence[Path], analysis: Analysis) -> dict[Path, Selection]:
         """The features of the readable ones among `paths`."""
         known = self._features.setdefault(analysis, {})
         if new := self._new(paths, known):
@@ -68,19 +69,19 @@ class FeatureStore:
                     known[path] = result
         return {path: known[path] for path in paths if path in known}
 
-    def clips(self, data: Dataset, analysis: Analysis) -> tuple[Dataset, list[ClipFeatures]]:
-        """The readable clips of data that was `placed`, and the features of each."""
+    def examples(self, data: Dataset, analysis: Analysis) -> Examples:
+        """The readable clips of data that was `placed`, with their features under some analysis."""
         videos = self.features(data.paths, analysis)
-        data = data.where(path in videos for path in data.paths)
-        return data, [videos[c.path].segment(*c.span) if c.segment else videos[c.path] for c in data.clips]
+        examples = (Example.of(clip, videos[clip.path]) for clip in data.clips if clip.path in videos)
+        return Examples(data.source, tuple(examples), data.benchmark)
 
     def placed(
         self, data: Dataset, analysis: Analysis, *, background: bool, multi_label: bool | None = None
-    ) -> Dataset:
+    ) -> Examples:
         """The readable clips, with their segments as `place_segments` makes them."""
         if data.segmented and analysis.backbone and not analysis.backbone.window:
             raise KinetraceError("window = 0 in [backbone] takes a video whole; segments need a length, such as 64")
-        clocks = {path: clip.video.clock for path, clip in self.features(data.paths, analysis).items()}
+        clocks = {path: clip.summary.clock for path, clip in self.features(data.paths, analysis).items()}
         listed, (data, errors) = data, place_segments(data, clocks, background=background, multi_label=multi_label)
         several = [clip for clip in data.without_split("test").clips if len(clip.labels) > 1]
         if several and multi_label is None and not listed.multi_label:
@@ -88,15 +89,17 @@ class FeatureStore:
             _log.warning("%s: %s, so this is multi-label data", data.source, where)
         for error in errors:
             self.fail(str(error), error)
-        return _with_less_background(*self.clips(data, analysis))
+        return _with_less_background(self.examples(data, analysis))
 
 
-def _with_less_background(data: Dataset, clips: Sequence[ClipFeatures]) -> Dataset:
+def _with_less_background(data: Examples) -> Examples:
     """Most of a long recording is background. What moves in it teaches more than what is still."""
     added = [_is_added(clip) and not data.benchmark for clip in data.clips]
     keep, labelled = ~np.array(added, np.bool_), added.count(False)
     for still, most in ((True, max(labelled // 2, 20)), (False, max(2 * labelled, 200))):
-        kind = np.flatnonzero([is_added and clip.still == still for is_added, clip in zip(added, clips, strict=True)])
+        kind = np.flatnonzero(
+            [is_added and clip.still == still for is_added, clip in zip(added, data.selections, strict=True)]
+        )
         keep[kind[np.linspace(0, len(kind) - 1, min(most, len(kind))).round().astype(int)]] = True
     return data.where(keep)
 

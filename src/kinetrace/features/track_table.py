@@ -11,8 +11,8 @@ from typing import IO, Self
 import numpy as np
 import safetensors.numpy
 
-from kinetrace.cache import Cache
 from kinetrace.errors import InputError
+from kinetrace.execution.cache import Cache
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.keys import ContentKey
 from kinetrace.features.people import boxes_key

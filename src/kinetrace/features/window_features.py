@@ -11,13 +11,13 @@ import cv2
 import numpy as np
 import safetensors.numpy
 
-from kinetrace.cache import Cache
 from kinetrace.errors import InputError
+from kinetrace.execution.cache import Cache
+from kinetrace.execution.threads import Threads, batches
 from kinetrace.features.keys import ContentKey
 from kinetrace.features.people import boxes_key
 from kinetrace.features.summary import Summariser, Summary
 from kinetrace.networks.settings import VERSION, BackboneSettings
-from kinetrace.threads import Threads, batches
 from kinetrace.trajectories.boxes import PeopleBoxes
 from kinetrace.trajectories.flow.tvl1 import tvl1_flow
 from kinetrace.trajectories.text_input import is_stored
@@ -25,7 +25,7 @@ from kinetrace.video.clock import Grid, required_clock
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.reading import Reader, Source
 from kinetrace.video.squares import CROP_SHARE, squares
-from kinetrace.video.windows import Shot, Window, sliding_windows, whole_clip, windows_over, with_successors
+from kinetrace.video.windows import ColourFrame, Window, sliding_windows, whole_clip, windows_over, with_successors
 
 if TYPE_CHECKING:
     from kinetrace.networks.backbone import Backbone
@@ -111,7 +111,7 @@ class WindowExtractor:
         settings, reader = self.settings, Reader(source, self._framing, self.source_fps)
         summariser, steps = Summariser(reader), 0.0
 
-        def noted(shots: Iterable[Shot]) -> Iterator[Shot]:
+        def noted(shots: Iterable[ColourFrame]) -> Iterator[ColourFrame]:
             nonlocal steps
             for shot in shots:
                 summariser.add(shot.number, shot.rgb)
@@ -159,6 +159,6 @@ class WindowExtractor:
         }
 
 
-def _flow_a_step(shot: Shot, frame: np.ndarray, later: np.ndarray) -> np.ndarray:
+def _flow_a_step(shot: ColourFrame, frame: np.ndarray, later: np.ndarray) -> np.ndarray:
     greys = (cv2.cvtColor(np.ascontiguousarray(each), cv2.COLOR_RGB2GRAY) for each in (frame, later))
     return tvl1_flow(*greys) / np.float32(shot.after.at - shot.at if shot.after else 1)

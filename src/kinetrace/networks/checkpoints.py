@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 import torch
 from torch import Tensor, nn
 
-from kinetrace.cache import Cache
+from kinetrace.execution.cache import Cache
 
 _SECONDS_BETWEEN_SAVES = 300
 

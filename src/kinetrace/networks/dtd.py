@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kinetrace.cache import Cache
+from kinetrace.execution.cache import Cache
 from kinetrace.networks.checkpoints import resumable_epochs
 from kinetrace.networks.settings import DtdSettings
 
@@ -105,10 +105,10 @@ class DtdNetwork(nn.Module):
         return self.cpu()
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {f"dtd.{name}": tensor.numpy() for name, tensor in self.state_dict().items()}
+        return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
-        self.load_state_dict({name: torch.tensor(arrays[f"dtd.{name}"]) for name in self.state_dict()})
+        self.load_state_dict({name: torch.tensor(arrays[name]) for name in self.state_dict()})
         return self
 
 

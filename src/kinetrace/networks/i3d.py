@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from kinetrace.errors import KinetraceError
-from kinetrace.files import replacing
+from kinetrace.execution.files import replacing
 from kinetrace.networks.backbone import Backbone, checksum_of
 from kinetrace.networks.inception import Inception, last_pool
 

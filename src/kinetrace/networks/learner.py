@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import torch
 
-from kinetrace.cache import Cache
+from kinetrace.execution.cache import Cache
+from kinetrace.execution.runtime import Runtime
 from kinetrace.networks.devices import choose_device, turn_on
 from kinetrace.networks.loading import single_threaded_networks
 from kinetrace.networks.optimising import Examples, optimise
 from kinetrace.networks.settings import NetworkSettings
 from kinetrace.networks.streams import Network
-from kinetrace.runtime import Runtime
 
 
 def _tensors(arrays: Mapping[str, np.ndarray]) -> dict[str, torch.Tensor]:

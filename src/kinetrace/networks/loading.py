@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kinetrace.errors import KinetraceError
+from kinetrace.execution.runtime import Runtime
+from kinetrace.execution.threads import SharedLimit
 from kinetrace.networks.settings import BackboneSettings
-from kinetrace.runtime import Runtime
-from kinetrace.threads import SharedLimit
 
 if TYPE_CHECKING:
     from kinetrace.networks.backbone import Backbone

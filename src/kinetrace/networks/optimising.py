@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from kinetrace.cache import Cache
+from kinetrace.execution.cache import Cache
+from kinetrace.execution.runtime import Progress
 from kinetrace.networks.checkpoints import resumable_epochs
 from kinetrace.networks.settings import NetworkSettings
 from kinetrace.networks.streams import Network
-from kinetrace.runtime import Progress
 
 
 @dataclass(frozen=True)

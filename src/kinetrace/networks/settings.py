@@ -1,21 +1,21 @@
 """What a user can set in a network. This module does not need PyTorch."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from kinetrace.checks import check_choice, check_flag, check_range, check_text
 from kinetrace.errors import KinetraceError
+from kinetrace.settings import Settings, Text, between, entries
 
 VERSION = 2
 """Raised whenever the same frames, weights and settings would give different features."""
 
-STREAMS = ("bow", "fv1", "fv2", "off")
+Stream = Literal["bow", "fv1", "fv2", "off"]
 
 Crop = Literal["none", "centre", "person"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class BackboneSettings:
+class BackboneSettings(Settings):
     """A pretrained network, and how video is shown to it.
 
     Attributes
@@ -38,37 +38,25 @@ class BackboneSettings:
         A branch or commit of a Hugging Face model. Training sets it to the commit that it used.
     """
 
-    name: str = "microsoft/xclip-base-patch32"
-    window: int = 16
-    hop: int = 16
-    frames: int | None = None
-    side: int | None = None
+    name: Text = "microsoft/xclip-base-patch32"
+    window: Annotated[int, between(0, 1000)] = 16
+    hop: Annotated[int, between(1, 100_000)] = 16
+    frames: Annotated[int, between(2, 256)] | None = None
+    side: Annotated[int, between(32, 1024)] | None = None
     crop: Crop = "none"
-    person_height: int = 256
+    person_height: Annotated[int, between(32, 2160)] = 256
     flow: bool = False
-    checksum: str | None = None
-    revision: str | None = None
+    checksum: Text | None = None
+    revision: Text | None = None
 
     def __post_init__(self) -> None:
-        check_text("a backbone's name", self.name)
-        for name in ("checksum", "revision"):
-            if (value := getattr(self, name)) is not None:
-                check_text(name, value)
-        check_range("window", self.window, 0, 1000)
-        check_range("hop", self.hop, 1, 100_000)
-        if self.frames is not None:
-            check_range("frames", self.frames, 2, 256)
-        if self.side is not None:
-            check_range("side", self.side, 32, 1024)
-        check_choice("crop", self.crop, Crop)
-        check_range("person_height", self.person_height, 32, 2160)
-        check_flag("flow", self.flow)
+        super().__post_init__()
         if self.flow and self.name != "i3d":
             raise KinetraceError(f"only the i3d backbone has a flow network, not {self.name}")
 
 
 @dataclass(frozen=True, kw_only=True)
-class NetworkSettings:
+class NetworkSettings(Settings):
     """The trainable network of Wang, Koniusz and Huynh (2019). The defaults are the paper's.
 
     Attributes
@@ -96,48 +84,24 @@ class NetworkSettings:
         Adam's schedule. The rate is halved after each `halve_every` epochs.
     """
 
-    conv: tuple[str, ...] = ()
-    width: int = 1000
+    conv: tuple[Literal["haf", Stream], ...] = ()
+    width: Annotated[int, between(1, 10_000)] = 1000
     sketch_targets: bool = True
-    sketches: int = 1
-    total_sketch: int = 2000
-    power: str = "asinhe"
-    power_strength: float | None = None
-    alpha: float = 1.0
+    sketches: Annotated[int, between(1, 32)] = 1
+    total_sketch: Annotated[int, between(0, 100_000)] = 2000
+    power: Literal["asinhe", "sigme", "axmin", "none"] = "asinhe"
+    power_strength: Annotated[float, between(0.001, 1e6)] | None = None
+    alpha: Annotated[float, between(0, 1e6)] = 1.0
     multitask: bool = False
-    views: int = 4
-    epochs: int = 50
-    batch_size: int = 32
-    learning_rate: float = 1e-4
-    halve_every: int = 10
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.conv, tuple | list):
-            raise KinetraceError(f"conv must be a list of streams, not {self.conv!r}")
-        for name in self.conv:
-            check_choice("a stream", name, ("haf", *STREAMS))
-        object.__setattr__(self, "conv", tuple(self.conv))
-        check_choice("power", self.power, ("asinhe", "sigme", "axmin", "none"))
-        for name in ("sketch_targets", "multitask"):
-            check_flag(name, getattr(self, name))
-        for name, low, high in (
-            ("width", 1, 10_000),
-            ("sketches", 1, 32),
-            ("total_sketch", 0, 100_000),
-            ("alpha", 0.0, 1e6),
-            ("views", 0, 100),
-            ("epochs", 1, 10_000),
-            ("batch_size", 2, 100_000),
-            ("learning_rate", 1e-9, 1.0),
-            ("halve_every", 1, 10_000),
-        ):
-            check_range(name, getattr(self, name), low, high)
-        if self.power_strength is not None:
-            check_range("power_strength", self.power_strength, 0.001, 1e6)
+    views: Annotated[int, between(0, 100)] = 4
+    epochs: Annotated[int, between(1, 10_000)] = 50
+    batch_size: Annotated[int, between(2, 100_000)] = 32
+    learning_rate: Annotated[float, between(1e-9, 1)] = 1e-4
+    halve_every: Annotated[int, between(1, 10_000)] = 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class DtdSettings:
+class DtdSettings(Settings):
     """The network of the Deep Trajectory Descriptor. The defaults suit a CPU; the paper's are in its recipes.
 
     Attributes
@@ -157,32 +121,16 @@ class DtdSettings:
         the paper, or "alone" for no Fisher vectors.
     """
 
-    shrink: int = 3
-    channels: tuple[int, ...] = (16, 32, 48, 48)
-    kernels: tuple[int, ...] = (4, 3, 3, 3)
-    pools: tuple[int, ...] = (2, 2, 2)
+    shrink: Annotated[int, between(1, 16)] = 3
+    channels: Annotated[tuple[Annotated[int, between(1, 1024)], ...], entries(4, 4)] = (16, 32, 48, 48)
+    kernels: Annotated[tuple[Annotated[int, between(1, 16)], ...], entries(4, 4)] = (4, 3, 3, 3)
+    pools: Annotated[tuple[Annotated[int, between(1, 8)], ...], entries(3, 3)] = (2, 2, 2)
     augment: bool = True
-    epochs: int | None = None
-    batch_size: int = 16
-    learning_rate: float = 2e-3
-    weight_decay: float = 0.05
-    join: str = "weighed"
-
-    def __post_init__(self) -> None:
-        for name, count, highest in (("channels", 4, 1024), ("kernels", 4, 16), ("pools", 3, 8)):
-            if not isinstance(values := getattr(self, name), tuple | list) or len(values) != count:
-                raise KinetraceError(f"{name} must be {count} whole numbers, not {values!r}")
-            for value in values:
-                check_range(f"each number of {name}", value, 1, highest)
-            object.__setattr__(self, name, tuple(values))
-        check_range("shrink", self.shrink, 1, 16)
-        check_flag("augment", self.augment)
-        if self.epochs is not None:
-            check_range("epochs", self.epochs, 1, 10_000)
-        check_range("batch_size", self.batch_size, 1, 100_000)
-        check_range("learning_rate", self.learning_rate, 1e-9, 1.0)
-        check_range("weight_decay", self.weight_decay, 0.0, 10.0)
-        check_choice("join", self.join, ("weighed", "concatenated", "alone"))
+    epochs: Annotated[int, between(1, 10_000)] | None = None
+    batch_size: Annotated[int, between(1, 100_000)] = 16
+    learning_rate: Annotated[float, between(1e-9, 1)] = 2e-3
+    weight_decay: Annotated[float, between(0, 10)] = 0.05
+    join: Literal["weighed", "concatenated", "alone"] = "weighed"
 
     def epochs_for(self, clips: int) -> int:
         return self.epochs or max(-(-3000 // clips), 15)

@@ -7,15 +7,15 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.ticker import PercentFormatter
 
-from kinetrace.analysis.comparison import Comparison
-from kinetrace.analysis.metrics import Reliability
-from kinetrace.analysis.results import CurvePoint
+from kinetrace.channels.stream_errors import ERROR_BINS, StreamErrors
 from kinetrace.checks import check_suffix
-from kinetrace.files import replacing
-from kinetrace.methods.stream_errors import ERROR_BINS, StreamErrors
-from kinetrace.outputs import check_replaceable
+from kinetrace.evaluation.comparison import Comparison
+from kinetrace.evaluation.metrics import Reliability
+from kinetrace.evaluation.results import CurvePoint
+from kinetrace.execution.files import replacing
+from kinetrace.execution.overwriting import check_replaceable
+from kinetrace.execution.runtime import PathLike
 from kinetrace.report.figures import BLUE, GREY, ORANGE, PLOT_SUFFIXES, figure, rendered
-from kinetrace.runtime import PathLike
 
 _SIZE = (4.4, 3.2)
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 from matplotlib.patches import Rectangle
 
-from kinetrace.analysis.explanation import Explanation
+from kinetrace.execution.runtime import PathLike
+from kinetrace.execution.threads import job_count, single_threaded_libraries
+from kinetrace.explanation.explaining import Explanation
 from kinetrace.report.figures import band, pixels_of, shown
 from kinetrace.report.overlay import Cohort, canvas_reader, check_drawing, overlaid, write_drawing
-from kinetrace.runtime import PathLike
-from kinetrace.threads import job_count, single_threaded_libraries
 from kinetrace.video.framing import Framing
-from kinetrace.video.windows import Shot
+from kinetrace.video.windows import ColourFrame
 from kinetrace.video.writing import Timed
 
 # In the order of drawing: about nothing, then against and for, each ever more strongly.
@@ -51,7 +51,7 @@ def _frames(found: Explanation, path: Path, jobs: int) -> Timed:
     head, (foot, left, right) = _heading(found, width), _evidence(found, width)
     first = max(found.times[found.evidence.argmax()], found.start) if still and len(found.times) else found.start
     first = min(first, seconds[-3])
-    shots: Iterator[Shot] = (shot for shot in reader.shots() if seconds[shot.number + 1] > first)
+    shots: Iterator[ColourFrame] = (shot for shot in reader.shots() if seconds[shot.number + 1] > first)
     shots = islice(shots, 1) if still else takewhile(lambda shot: seconds[shot.number] < found.end, shots)
     for shot, canvas in overlaid(shots, _cohorts(found, reader.framing), _PALETTE, whole=still, jobs=jobs):
         now, marked = max(seconds[shot.number] - found.start, 0), foot.copy()

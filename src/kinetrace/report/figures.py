@@ -16,8 +16,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from kinetrace.checks import check_suffix
-from kinetrace.files import replacing
-from kinetrace.outputs import check_replaceable
+from kinetrace.execution.files import replacing
+from kinetrace.execution.overwriting import check_replaceable
 from kinetrace.text import printable
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")

@@ -6,8 +6,8 @@ from itertools import groupby
 
 from PIL import Image
 
-from kinetrace.analysis.results import Evaluation, Trial
 from kinetrace.errors import InputError
+from kinetrace.evaluation.results import Evaluation, Trial
 from kinetrace.video.excerpts import excerpts
 from kinetrace.video.writing import encode_mp4
 

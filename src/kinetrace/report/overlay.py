@@ -11,13 +11,13 @@ import numpy as np
 
 from kinetrace.checks import check_suffix
 from kinetrace.errors import InputError, KinetraceError
-from kinetrace.files import replacing
-from kinetrace.threads import Threads
+from kinetrace.execution.files import replacing
+from kinetrace.execution.threads import Threads
 from kinetrace.video.drawings import DRAWING_SUFFIXES, is_drawing
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.probing import probe
 from kinetrace.video.reading import Reader
-from kinetrace.video.windows import Shot
+from kinetrace.video.windows import ColourFrame
 from kinetrace.video.writing import Timed, encode_mp4, write_gif, write_png
 
 MAX_GIF_SECONDS = 120
@@ -54,14 +54,19 @@ def canvas_reader(video: Path, settings: VideoSettings, source_fps: float | None
 
 
 def overlaid(
-    shots: Iterable[Shot], cohorts: Iterable[Cohort], palette: Sequence[Colour], *, whole: bool = False, jobs: int
-) -> Iterator[tuple[Shot, np.ndarray]]:
+    shots: Iterable[ColourFrame],
+    cohorts: Iterable[Cohort],
+    palette: Sequence[Colour],
+    *,
+    whole: bool = False,
+    jobs: int,
+) -> Iterator[tuple[ColourFrame, np.ndarray]]:
     """Each frame, muted, with the trajectories that are alive in it: as far as they have come, or `whole`.
 
     Cohorts come in order of their starts. Later colours of the palette are drawn on top.
     """
 
-    def draw(scene: tuple[Shot, list[_Lines]]) -> tuple[Shot, np.ndarray]:
+    def draw(scene: tuple[ColourFrame, list[_Lines]]) -> tuple[ColourFrame, np.ndarray]:
         shot, alive = scene
         canvas, lines = cv2.transform(shot.rgb, _MUTING), [list[np.ndarray]() for _ in palette]
         for start, by_colour in alive:
@@ -77,7 +82,9 @@ def overlaid(
         yield from pool.map(draw, _alive(shots, iter(cohorts), len(palette)))
 
 
-def _alive(shots: Iterable[Shot], cohorts: Iterator[Cohort], colours: int) -> Iterator[tuple[Shot, list[_Lines]]]:
+def _alive(
+    shots: Iterable[ColourFrame], cohorts: Iterator[Cohort], colours: int
+) -> Iterator[tuple[ColourFrame, list[_Lines]]]:
     alive = deque[_Lines]()
     for shot in shots:
         while (not alive or alive[-1][0] < shot.at) and (cohort := next(cohorts, None)):

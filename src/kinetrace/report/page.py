@@ -7,14 +7,14 @@ from pathlib import Path
 import jinja2
 
 from kinetrace import __version__
-from kinetrace.analysis.comparison import Comparison
-from kinetrace.analysis.metrics import reliability
-from kinetrace.analysis.results import Evaluation
-from kinetrace.files import replacing
-from kinetrace.outputs import check_replaceable
+from kinetrace.evaluation.comparison import Comparison
+from kinetrace.evaluation.metrics import reliability
+from kinetrace.evaluation.results import Evaluation
+from kinetrace.execution.files import replacing
+from kinetrace.execution.overwriting import check_replaceable
+from kinetrace.execution.runtime import PathLike
 from kinetrace.report import charts
 from kinetrace.report.mistakes import worst_mistakes
-from kinetrace.runtime import PathLike
 from kinetrace.text import percent, printable
 
 

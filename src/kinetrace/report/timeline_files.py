@@ -6,13 +6,14 @@ from pathlib import Path
 import numpy as np
 from matplotlib.ticker import FuncFormatter
 
-from kinetrace.analysis.intervals import Interval
-from kinetrace.analysis.timelines import Timeline
-from kinetrace.files import replacing
-from kinetrace.outputs import check_replaceable
+from kinetrace.execution.files import replacing
+from kinetrace.execution.overwriting import check_replaceable
+from kinetrace.execution.runtime import PathLike
 from kinetrace.report.figures import BLUE, GREY, ORANGE, figure, save, shown
-from kinetrace.runtime import PathLike
-from kinetrace.text import clock_time, printable, write_csv
+from kinetrace.report.tables import write_csv
+from kinetrace.text import clock_time, printable
+from kinetrace.timelines.intervals import Interval
+from kinetrace.timelines.sliding import Timeline
 
 
 def write_timeline_csv(timeline: Timeline, path: PathLike) -> None:

@@ -8,13 +8,13 @@ from typing import Unpack
 import numpy as np
 
 from kinetrace.checks import checked_source_fps
+from kinetrace.execution.runtime import PathLike
+from kinetrace.execution.threads import job_count, single_threaded_libraries
 from kinetrace.features.analysis import Analysis
-from kinetrace.methods.model import Model, as_model
-from kinetrace.methods.options import Config, Options, refuse_settings, split_options
+from kinetrace.model.model import Model, as_model
+from kinetrace.model.options import Config, Options, refuse_settings, split_options
 from kinetrace.report.figures import band, pixels_of
 from kinetrace.report.overlay import Cohort, canvas_reader, check_drawing, overlaid, write_drawing
-from kinetrace.runtime import PathLike
-from kinetrace.threads import job_count, single_threaded_libraries
 from kinetrace.trajectories.tracker import judged_paths
 from kinetrace.video.reading import Reader
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from kinetrace.errors import InputError, KinetraceError
-from kinetrace.files import read_text
+from kinetrace.execution.files import read_text
 from kinetrace.video.framing import Framing
 
 _MAX_BYTES = 500_000_000

@@ -12,7 +12,7 @@ from kinetrace.trajectories.flow import Farneback
 from kinetrace.trajectories.homography import fit_homography
 from kinetrace.trajectories.matching import match_points, spread_points
 from kinetrace.trajectories.pyramid import Pyramid
-from kinetrace.video.pacing import Frame
+from kinetrace.video.pacing import GreyFrame
 
 _MATCHING_LEVEL = 1
 _TOLERANCE_PIXELS = 1.0
@@ -34,7 +34,7 @@ class View:
         Boxes (n, 4) to leave out of the camera estimate: left, top, right and bottom.
     """
 
-    frame: Frame
+    frame: GreyFrame
     images: np.ndarray
     expansions: np.ndarray
     strengths: np.ndarray

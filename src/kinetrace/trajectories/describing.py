@@ -6,9 +6,9 @@ import numpy as np
 
 from kinetrace.simd import brief_kernel, item, kernel
 from kinetrace.trajectories.histograms import describe_patches, descriptor_order, patch_size
+from kinetrace.trajectories.live_tracks import Paths
 from kinetrace.trajectories.pyramid import Pyramid, flow_at, image_at
 from kinetrace.trajectories.settings import TrackerSettings
-from kinetrace.trajectories.tracking import Paths
 
 
 @dataclass(frozen=True)

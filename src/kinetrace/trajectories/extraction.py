@@ -9,13 +9,13 @@ import numpy as np
 
 from kinetrace.checks import check_range, checked_source_fps
 from kinetrace.errors import KinetraceError
+from kinetrace.execution.threads import job_count, opencv_on_one_thread
 from kinetrace.simd import brief_kernel
-from kinetrace.threads import job_count, opencv_on_one_thread
 from kinetrace.trajectories.boxes import Boxes, PeopleBoxes
 from kinetrace.trajectories.describing import Tracks
+from kinetrace.trajectories.live_tracks import measure_track
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.trajectories.tracker import track
-from kinetrace.trajectories.tracking import measure_track
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.reading import Reader, Source
 

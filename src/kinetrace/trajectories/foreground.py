@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from kinetrace.simd import brief_kernel
-from kinetrace.trajectories.tracking import MIN_DEVIATION, Paths, measure_track
+from kinetrace.trajectories.live_tracks import MIN_DEVIATION, Paths, measure_track
 
 ForegroundTest = Callable[[Paths], np.ndarray]
 """Gives, for each finished track, whether to keep it."""

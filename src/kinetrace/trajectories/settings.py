@@ -1,9 +1,10 @@
 """What a user can set in the tracker."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from kinetrace.checks import check_choice, check_flag, check_range
+from kinetrace.checks import check_range
+from kinetrace.settings import Settings, between
 
 VERSION = 2
 """Raised whenever the same frames and settings would give different trajectories."""
@@ -15,7 +16,7 @@ DESCRIPTORS = ("shape", "hog", "hof", "mbhx", "mbhy")
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrackerSettings:
+class TrackerSettings(Settings):
     """Settings of dense trajectories. The defaults are those of Wang and Schmid (2013).
 
     Attributes
@@ -45,27 +46,20 @@ class TrackerSettings:
     preset: Preset = "fast"
     camera: Camera = "moving"
     subtract_background: bool = False
-    length: int = 15
-    stride: int = 5
-    patch: int = 32
-    spatial_cells: int = 2
-    temporal_cells: int = 3
-    max_scales: int = 8
-    seed_every: int = 1
+    length: Annotated[int, between(1, 300)] = 15
+    stride: Annotated[int, between(1, 1000)] = 5
+    patch: Annotated[int, between(4, 1000)] = 32
+    spatial_cells: Annotated[int, between(1, 16)] = 2
+    temporal_cells: Annotated[int, between(1, 30)] = 3
+    max_scales: Annotated[int, between(1, 32)] = 8
+    seed_every: Annotated[int, between(1, 100_000)] = 1
 
     def __post_init__(self) -> None:
-        check_choice("preset", self.preset, Preset)
-        check_choice("camera", self.camera, Camera)
-        check_flag("subtract_background", self.subtract_background)
+        super().__post_init__()
         if self.subtract_background:
-            object.__setattr__(self, "camera", "fixed")
-        check_range("length", self.length, 1, 300)
-        check_range("stride", self.stride, 1, 1000)
-        check_range("patch", self.patch, 4, 1000)
-        check_range("spatial_cells", self.spatial_cells, 1, min(self.patch, 16))
-        check_range("temporal_cells", self.temporal_cells, 1, min(self.length, 30))
-        check_range("max_scales", self.max_scales, 1, 32)
-        check_range("seed_every", self.seed_every, 1, 100_000)
+            self._set("camera", "fixed")
+        check_range("spatial_cells", self.spatial_cells, 1, self.patch)
+        check_range("temporal_cells", self.temporal_cells, 1, self.length)
 
     @property
     def sizes(self) -> dict[str, int]:

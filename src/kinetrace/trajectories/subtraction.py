@@ -8,7 +8,7 @@ import numpy as np
 
 from kinetrace.trajectories.pyramid import Pyramid
 from kinetrace.trajectories.vibe import ViBe
-from kinetrace.video.pacing import Frame
+from kinetrace.video.pacing import GreyFrame
 
 # Equation 2: a 0/255 mask, summed over a square of side r, must reach F.
 _SIDE = 3
@@ -25,12 +25,12 @@ class Admitted:
         No track can be alive in it, so its motion need not be found.
     """
 
-    frame: Frame
+    frame: GreyFrame
     points: np.ndarray | None = None
     idle: bool = False
 
 
-def on_foreground(frames: Iterable[Frame], pyramid: Pyramid, length: int) -> Iterator[Admitted]:
+def on_foreground(frames: Iterable[GreyFrame], pyramid: Pyramid, length: int) -> Iterator[Admitted]:
     """Admit the points that lie on ViBe's foreground. A track that has started is not tested again."""
     vibe, idle_for = ViBe(seed=0), np.inf
     full_size = (pyramid.grid_points + 0.5) * pyramid.factors[pyramid.grid_levels, None] - 0.5

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import cv2
 import numpy as np
 
-from kinetrace.checks import check_range
+from kinetrace.settings import Settings, between
 from kinetrace.simd import kernel
 
 _BRIGHTEST_SPEED = 12.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class TextureSettings:
+class TextureSettings(Settings):
     """
     Attributes
     ----------
@@ -24,12 +24,8 @@ class TextureSettings:
         Of a canvas, in pixels. The whole frame is squeezed into it.
     """
 
-    canvases: int = 4
-    side: int = 165
-
-    def __post_init__(self) -> None:
-        check_range("canvases", self.canvases, 1, 64)
-        check_range("side", self.side, 16, 1024)
+    canvases: Annotated[int, between(1, 64)] = 4
+    side: Annotated[int, between(16, 1024)] = 165
 
 
 class Strokes(NamedTuple):

@@ -14,19 +14,19 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from kinetrace.threads import Threads, batches
+from kinetrace.execution.threads import Threads, batches
 from kinetrace.trajectories import flow
 from kinetrace.trajectories.camera import CameraModel, Motion, View, fixed_camera, guided_camera
 from kinetrace.trajectories.corners import QUALITY, corner_strengths
 from kinetrace.trajectories.describing import Describer, Description, Scene, Tracks
 from kinetrace.trajectories.foreground import ForegroundTest, everything, steps_by_itself, travels_by_itself
+from kinetrace.trajectories.live_tracks import LiveTracks, Paths
 from kinetrace.trajectories.pyramid import Pyramid
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.trajectories.subtraction import Admitted, on_foreground
-from kinetrace.trajectories.tracking import LiveTracks, Paths
 from kinetrace.trajectories.verifying import SHORTEST_LENGTH, Verifier
 from kinetrace.trajectories.warping import warped_camera
-from kinetrace.video.pacing import Frame
+from kinetrace.video.pacing import GreyFrame
 
 People = Callable[[int], np.ndarray]
 """Gives the boxes (n, 4) around the people in the frame with a given number."""
@@ -37,7 +37,7 @@ _MAX_THREADS = 8  # the stages that run in order cannot feed more, and each thre
 
 
 @dataclass(frozen=True, kw_only=True)
-class Parts:
+class TrackerParts:
     """The replaceable parts of the tracker.
 
     With a `row_step` of 2, histograms count every other row twice. Flow is smooth at that scale, and
@@ -51,22 +51,22 @@ class Parts:
     verify: bool = False
 
     @classmethod
-    def chosen_by(cls, settings: TrackerSettings) -> "Parts":
+    def chosen_by(cls, settings: TrackerSettings) -> "TrackerParts":
         parts = PRESETS[settings.preset]
         return replace(parts, camera=fixed_camera, foreground=everything) if settings.camera == "fixed" else parts
 
 
 PRESETS = {
-    "fast": Parts(flow=flow.FAST, camera=guided_camera, foreground=travels_by_itself, row_step=2, verify=True),
-    "original": Parts(flow=flow.ORIGINAL, camera=warped_camera, foreground=steps_by_itself),
+    "fast": TrackerParts(flow=flow.FAST, camera=guided_camera, foreground=travels_by_itself, row_step=2, verify=True),
+    "original": TrackerParts(flow=flow.ORIGINAL, camera=warped_camera, foreground=steps_by_itself),
 }
 
 
 def track(
-    frames: Iterable[Frame],
+    frames: Iterable[GreyFrame],
     settings: TrackerSettings,
     *,
-    parts: Parts | None = None,
+    parts: TrackerParts | None = None,
     people: People | None = None,
     threads: int = 1,
 ) -> Iterator[Tracks]:
@@ -78,7 +78,7 @@ def track(
     first = next(frames, None)
     if first is None or min(first.grey.shape) < settings.patch:
         return
-    parts = parts or Parts.chosen_by(settings)
+    parts = parts or TrackerParts.chosen_by(settings)
     tracker = _Tracker(first.grey.shape, settings, parts, people)
     describer = Describer(tracker.pyramid, settings, parts.row_step)
     admitted = tracker.admit(chain([first], frames))
@@ -101,11 +101,11 @@ def track(
             yield from describer.collect(*described)
 
 
-def judged_paths(frames: Iterable[Frame], settings: TrackerSettings) -> Iterator[tuple[Paths, np.ndarray]]:
+def judged_paths(frames: Iterable[GreyFrame], settings: TrackerSettings) -> Iterator[tuple[Paths, np.ndarray]]:
     """The tracks that `track` finds and those that it takes for the camera's, undescribed, with which are kept."""
     frames = iter(frames)
     if (first := next(frames, None)) and min(first.grey.shape) >= settings.patch:
-        tracker = _Tracker(first.grey.shape, settings, Parts.chosen_by(settings), None)
+        tracker = _Tracker(first.grey.shape, settings, TrackerParts.chosen_by(settings), None)
         for _, _, ended in tracker.advance(tracker.moves(tracker.admit(chain([first], frames)))):
             yield from ended
 
@@ -122,19 +122,21 @@ class _Move:
 
     images: np.ndarray
     starts: np.ndarray
-    later: Frame
+    later: GreyFrame
     later_images: np.ndarray
     motion: Motion
 
 
 class _Tracker:
-    def __init__(self, shape: tuple[int, ...], settings: TrackerSettings, parts: Parts, people: People | None) -> None:
+    def __init__(
+        self, shape: tuple[int, ...], settings: TrackerSettings, parts: TrackerParts, people: People | None
+    ) -> None:
         self.pyramid = Pyramid(shape[1], shape[0], settings)
         self._settings, self._parts, self._people = settings, parts, people
         rest = np.zeros_like(self.pyramid.empty(2))
         self._rest = Motion(self.pyramid.no_camera, rest, rest)
 
-    def admit(self, frames: Iterable[Frame]) -> Iterator[Admitted]:
+    def admit(self, frames: Iterable[GreyFrame]) -> Iterator[Admitted]:
         if self._settings.subtract_background:
             return on_foreground(frames, self.pyramid, self._settings.length)
         return map(Admitted, frames)
@@ -151,7 +153,7 @@ class _Tracker:
             starts = textured if earlier.points is None else textured & earlier.points
             yield _Move(before.images, starts, later.frame, view.images, self._motion(before, view))
 
-    def _view(self, frame: Frame) -> View:
+    def _view(self, frame: GreyFrame) -> View:
         images = self.pyramid.shrink(frame.grey)
         expansions = self._parts.flow.prepare(self.pyramid, frame.grey, images)
         people = self._people(frame.number) if self._people else _NOBODY

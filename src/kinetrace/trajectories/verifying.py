@@ -6,8 +6,8 @@ from collections import deque
 import numpy as np
 
 from kinetrace.simd import LANES, brief_kernel, inline, load, splat, total
+from kinetrace.trajectories.live_tracks import Paths
 from kinetrace.trajectories.pyramid import Pyramid, image_at
-from kinetrace.trajectories.tracking import Paths
 from kinetrace.video.pacing import MIN_STEPS
 
 SHORTEST_LENGTH = 8

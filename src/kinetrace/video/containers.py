@@ -11,7 +11,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from kinetrace.errors import InputError
-from kinetrace.video import watch
+from kinetrace.execution import stalls
 from kinetrace.video.finding import IMAGE_SUFFIXES
 from kinetrace.video.truncation import check_whole
 
@@ -31,7 +31,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
     """Open a local file and choose its video stream. Errors inside the block name the file."""
     try:
         check_whole(path)
-        with watch.calling():
+        with stalls.calling():
             container = _open(path.absolute())
         with container:
             yield container, _video_stream(path, container)

@@ -26,7 +26,7 @@ _UNSPECIFIED_MATRIX = 2
 _Stamped = tuple[av.VideoFrame, float | None]
 
 
-class Picture(NamedTuple):
+class SourceFrame(NamedTuple):
     """A decoded frame, its number, and its time from the first frame if the source has a rate."""
 
     number: int
@@ -44,7 +44,7 @@ class Mending:
     restarts: int = 0
 
 
-def pictures(video: VideoInfo, *, threads: int = 1, mending: Mending | None = None) -> Iterator[Picture]:
+def pictures(video: VideoInfo, *, threads: int = 1, mending: Mending | None = None) -> Iterator[SourceFrame]:
     """Every frame, in order. A neighbour stands in for one that is damaged. Frame counts in headers are not used."""
     mending = mending or Mending()
     if video.kind == "stack":
@@ -58,7 +58,7 @@ def pictures(video: VideoInfo, *, threads: int = 1, mending: Mending | None = No
 
 
 def count_frames(video: VideoInfo) -> int:
-    """How many pictures there are, found by decoding only the start and counting the packets after it.
+    """How many frames there are, found by decoding only the start and counting the packets after it.
 
     The start is where the two differ: a cut video can open with packets that give no picture.
     """
@@ -130,10 +130,10 @@ def _with_stand_ins(
     yield from ((previous, None, absent) for absent in owed)
 
 
-def _timed(stamped: Iterable[_Stamped], video: VideoInfo, mending: Mending) -> Iterator[Picture]:
+def _timed(stamped: Iterable[_Stamped], video: VideoInfo, mending: Mending) -> Iterator[SourceFrame]:
     if video.cadence is None:
         for number, (image, _) in enumerate(stamped):
-            yield Picture(number, number / video.fps if video.fps else None, image)
+            yield SourceFrame(number, number / video.fps if video.fps else None, image)
         return
     retimer, longest = Retimer(video.cadence), longest_interval(video.cadence.period_seconds)
     before, recorded, end = 0.0, 0.0, (av.VideoFrame(), None)
@@ -143,7 +143,7 @@ def _timed(stamped: Iterable[_Stamped], video: VideoInfo, mending: Mending) -> I
         if recorded > 3600 * MAX_HOURS:
             raise InputError(video.path, f"it runs past the limit of {MAX_HOURS} hours at frame {number}")
         mending.guessed, mending.restarts = retimer.guessed, retimer.restarts
-        yield Picture(number, seconds, image)
+        yield SourceFrame(number, seconds, image)
 
 
 def _convertible(image: av.VideoFrame, video: VideoInfo) -> av.VideoFrame:

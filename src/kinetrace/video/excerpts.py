@@ -7,7 +7,7 @@ from kinetrace.video.decoding import pictures
 from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.pacing import thin
 from kinetrace.video.probing import probe
-from kinetrace.video.windows import Shot
+from kinetrace.video.windows import ColourFrame
 
 _LARGEST_SIZE = 1080
 
@@ -19,7 +19,7 @@ def excerpts(
     size: int | None = None,
     fps: float = 60,
     source_fps: float | None = None,
-) -> list[list[Shot]]:
+) -> list[list[ColourFrame]]:
     """The frames between each start and end, in seconds, from one pass over the video.
 
     Their shorter side is at most `size`, and their rate about `fps` at most. Frames without a rate are played at 30.
@@ -27,12 +27,12 @@ def excerpts(
     video = probe(path, source_fps)
     framing = Framing(video, VideoSettings(size=max(min(size or _LARGEST_SIZE, video.width, video.height), 32)))
     timed = (p._replace(seconds=p.number / 30) if p.seconds is None else p for p in pictures(video))
-    found: list[list[Shot]] = [[] for _ in spans]
+    found: list[list[ColourFrame]] = [[] for _ in spans]
     for picture, _ in thin(timed, fps):
         seconds = picture.seconds or 0.0
         if seconds >= max(end for _, end in spans):
             break
         for shots, (start, end) in zip(found, spans, strict=True):
             if start <= seconds < end:
-                shots.append(Shot(framing.rgb(picture.image), picture.number, seconds, len(shots)))
+                shots.append(ColourFrame(framing.rgb(picture.image), picture.number, seconds, len(shots)))
     return found

@@ -1,21 +1,22 @@
 """Bringing pictures to the analysis size: upright, cropped, with square pixels, and grey."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import av
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from kinetrace.checks import check_range
 from kinetrace.errors import InputError, KinetraceError
+from kinetrace.settings import Settings, between, entries
 from kinetrace.video.probing import VideoInfo
 
 _MAX_ELONGATION = 8
 
 
 @dataclass(frozen=True, kw_only=True)
-class VideoSettings:
+class VideoSettings(Settings):
     """How a video is presented to the tracker.
 
     Where `size` or `fps` is None, training chooses it from the training videos, and extraction
@@ -34,25 +35,15 @@ class VideoSettings:
         other resolutions. Training sets this.
     """
 
-    size: int | None = None
-    fps: float | None = None
-    crop: tuple[int, int, int, int] | None = None
-    crop_frame: tuple[int, int] | None = None
+    size: Annotated[int, between(32, 2160)] | None = None
+    fps: Annotated[float, between(0.01, 1000)] | None = None
+    crop: Annotated[tuple[Annotated[int, between(0, 100_000)], ...], entries(4, 4)] | None = None
+    crop_frame: Annotated[tuple[Annotated[int, between(1, 100_000)], ...], entries(2, 2)] | None = None
 
     def __post_init__(self) -> None:
-        if self.size is not None:
-            check_range("size", self.size, 32, 2160)
-        if self.fps is not None:
-            check_range("fps", self.fps, 0.01, 1000)
-            object.__setattr__(self, "fps", float(self.fps))
-        for name, lowest in (("crop", (0, 0, 1, 1)), ("crop_frame", (1, 1))):
-            if (values := getattr(self, name)) is None:
-                continue
-            if not isinstance(values, tuple | list) or len(values) != len(lowest):
-                raise KinetraceError(f"{name} must be {len(lowest)} whole numbers, not {values!r}")
-            for value, low in zip(values, lowest, strict=True):
-                check_range(f"each number of {name}", value, low, 100_000)
-            object.__setattr__(self, name, tuple(map(int, values)))
+        super().__post_init__()
+        if self.crop and 0 in self.crop[2:]:
+            raise KinetraceError(f"crop must have a width and a height, not {self.crop}")
 
 
 class Framing:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from kinetrace.video.decoding import Picture
+from kinetrace.video.decoding import SourceFrame
 
 MIN_STEPS = 0.75
 """Frames closer than this many steps are thinned out."""
@@ -26,7 +26,7 @@ _REPEAT_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Frame:
+class GreyFrame:
     """A frame for the tracker.
 
     Attributes
@@ -47,7 +47,9 @@ class Frame:
     still: bool = False
 
 
-def thin(pictures: Iterable[Picture], fps: float, longest_seconds: float = np.inf) -> Iterator[tuple[Picture, float]]:
+def thin(
+    pictures: Iterable[SourceFrame], fps: float, longest_seconds: float = np.inf
+) -> Iterator[tuple[SourceFrame, float]]:
     """The pictures to keep, each with the steps since the last. Without a clock, a picture is a step.
 
     A gap counts for `longest_seconds` only, so that no work grows with it.
@@ -66,7 +68,7 @@ def most_steps(frames: int) -> int:
     return 2 * frames - 1
 
 
-def drop_repeats(frames: Iterable[Frame]) -> Iterator[Frame]:
+def drop_repeats(frames: Iterable[GreyFrame]) -> Iterator[GreyFrame]:
     """Drop frames that only repeat the one before, and give their time to the next.
 
     Re-encoding leaves a repeat slightly different, so it is known by a change that is within the
@@ -86,13 +88,13 @@ def drop_repeats(frames: Iterable[Frame]) -> Iterator[Frame]:
         else:
             steps = held + frame.steps
             if held > _MAX_HOLD_STEPS:
-                yield Frame(kept.grey, previous.number, held, still=True)
+                yield GreyFrame(kept.grey, previous.number, held, still=True)
                 steps = frame.steps
             yield replace(frame, steps=steps)
             kept, held, last_change = frame, 0.0, change
         previous = frame
     if held and kept is not None and previous is not None:
-        yield Frame(kept.grey, previous.number, held, still=True)
+        yield GreyFrame(kept.grey, previous.number, held, still=True)
 
 
 def _change(a: np.ndarray, b: np.ndarray) -> float:

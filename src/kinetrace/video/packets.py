@@ -9,7 +9,7 @@ from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from kinetrace.errors import InputError
-from kinetrace.video import watch
+from kinetrace.execution import stalls
 
 _VP8_SHOWN = 0x10  # a bit of a frame's first byte (RFC 6386, section 9.1)
 
@@ -25,7 +25,7 @@ def packets_of(path: Path, container: InputContainer, stream: VideoStream) -> It
     """The stream's packets, without a last one that is cut off, and without any junk after it."""
     held, count, largest = None, 0, 0
     try:
-        for packet in watch.each_call(container.demux(stream)):
+        for packet in stalls.each_call(container.demux(stream)):
             if packet.size or packet.pts is not None:  # else it is PyAV's mark of the end
                 if held is not None:
                     yield held
@@ -57,7 +57,7 @@ def decode(
             yield Absent.REPEAT
             continue
         try:
-            with watch.calling():
+            with stalls.calling():
                 images = stream.decode(packet)
         except av.FFmpegError:
             bad += good > 0

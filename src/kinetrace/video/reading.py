@@ -12,12 +12,12 @@ import numpy as np
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.text import clock_time, some_of
 from kinetrace.video.clock import Clock, Stopwatch, longest_interval
-from kinetrace.video.decoding import Mending, Picture, count_frames, pictures
+from kinetrace.video.decoding import Mending, SourceFrame, count_frames, pictures
 from kinetrace.video.depth import image_of
 from kinetrace.video.framing import Framing, VideoSettings
-from kinetrace.video.pacing import Frame, drop_repeats, thin
+from kinetrace.video.pacing import GreyFrame, drop_repeats, thin
 from kinetrace.video.probing import NO_RATE, VideoInfo, probe
-from kinetrace.video.windows import Shot
+from kinetrace.video.windows import ColourFrame
 
 Source: TypeAlias = str | PathLike[str] | Iterable[np.ndarray]
 """A path, or uint8 frames of shape (height, width) or RGB (height, width, 3)."""
@@ -42,7 +42,7 @@ class Reader:
 
     def __init__(self, source: Source, settings: VideoSettings, source_fps: float | None = None) -> None:
         self._source = source
-        self._arrays: Iterator[Picture] | None = None
+        self._arrays: Iterator[SourceFrame] | None = None
         if isinstance(source, str | PathLike):
             self.video = probe(Path(source), source_fps)
         else:
@@ -59,19 +59,19 @@ class Reader:
             return count_frames(self.video)
         return len(self._source) if isinstance(self._source, Sized) else None
 
-    def frames(self, *, start: int = 0, stop: int | None = None, threads: int = 1) -> Iterator[Frame]:
+    def frames(self, *, start: int = 0, stop: int | None = None, threads: int = 1) -> Iterator[GreyFrame]:
         """The frames numbered from `start` up to, but not including, `stop`."""
         chosen = islice(self._pictures(threads), start, stop)
-        frames = (Frame(self.framing.grey(p.image), p.number, steps) for p, steps in self._paced(chosen))
+        frames = (GreyFrame(self.framing.grey(p.image), p.number, steps) for p, steps in self._paced(chosen))
         return frames if self._fps is None else drop_repeats(frames)
 
-    def shots(self) -> Iterator[Shot]:
+    def shots(self) -> Iterator[ColourFrame]:
         """The frames in colour, on the same clock. Repeats are kept: a network expects even time."""
         at = -1.0
         for picture, steps in self._paced(self._pictures()):
             at += steps
             seconds = np.nan if picture.seconds is None else picture.seconds
-            yield Shot(self.framing.rgb(picture.image), picture.number, seconds, at)
+            yield ColourFrame(self.framing.rgb(picture.image), picture.number, seconds, at)
 
     def clock(self) -> Clock | None:
         """That of the frames that were read; or if none were, of all. None if the source has no rate."""
@@ -107,13 +107,13 @@ class Reader:
             repairs.append(f"its clock goes back, and time is counted on from there (restarts: {mending.restarts:,})")
         return repairs
 
-    def _paced(self, source: Iterable[Picture]) -> Iterator[tuple[Picture, float]]:
+    def _paced(self, source: Iterable[SourceFrame]) -> Iterator[tuple[SourceFrame, float]]:
         longest = longest_interval(1 / (self.video.fps or 1))
         for picture, steps in thin(source, self._fps, longest) if self._fps else zip(source, repeat(1.0)):
             self._watch.keep(steps)
             yield picture, steps
 
-    def _pictures(self, threads: int = 1) -> Iterator[Picture]:
+    def _pictures(self, threads: int = 1) -> Iterator[SourceFrame]:
         for picture in self._arrays or pictures(self.video, threads=threads, mending=self._mending):
             self.frames_read = picture.number + 1
             self._watch.seconds.append(
@@ -122,7 +122,7 @@ class Reader:
             yield picture
 
 
-def _from_arrays(arrays: Iterable[np.ndarray], fps: float | None) -> tuple[VideoInfo, Iterator[Picture]]:
+def _from_arrays(arrays: Iterable[np.ndarray], fps: float | None) -> tuple[VideoInfo, Iterator[SourceFrame]]:
     wrapped = _wrap(arrays, fps)
     first = next(wrapped, None)
     if first is None:
@@ -132,7 +132,7 @@ def _from_arrays(arrays: Iterable[np.ndarray], fps: float | None) -> tuple[Video
     return video, chain([first], wrapped)
 
 
-def _wrap(arrays: Iterable[np.ndarray], fps: float | None) -> Iterator[Picture]:
+def _wrap(arrays: Iterable[np.ndarray], fps: float | None) -> Iterator[SourceFrame]:
     first_shape = None
     for number, array in enumerate(map(np.asarray, arrays)):
         if array.dtype.kind in "UO":
@@ -145,4 +145,4 @@ def _wrap(arrays: Iterable[np.ndarray], fps: float | None) -> Iterator[Picture]:
             )
         if array.shape != first_shape:
             raise KinetraceError(f"frame {number} has shape {array.shape}, but the first had {first_shape}")
-        yield Picture(number, number / fps if fps else None, image_of(array))
+        yield SourceFrame(number, number / fps if fps else None, image_of(array))

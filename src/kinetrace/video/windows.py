@@ -8,17 +8,17 @@ import numpy as np
 
 
 @dataclass(frozen=True)
-class Shot:
+class ColourFrame:
     """An RGB frame, its number and time in the source, and its time `at` in steps of the analysis clock."""
 
     rgb: np.ndarray
     number: int
     seconds: float
     at: float
-    after: "Shot | None" = None
+    after: "ColourFrame | None" = None
 
 
-def with_successors(shots: Iterable[Shot]) -> Iterator[Shot]:
+def with_successors(shots: Iterable[ColourFrame]) -> Iterator[ColourFrame]:
     """Give each shot the one `after` it, so that flow is between neighbours however frames are then sampled."""
     previous = None
     for shot in shots:
@@ -36,19 +36,19 @@ class Window:
     `first` and `last` bound the stretch of video that the window stands for.
     """
 
-    shots: list[Shot]
+    shots: list[ColourFrame]
     order: np.ndarray
-    first: Shot
-    last: Shot
+    first: ColourFrame
+    last: ColourFrame
 
 
-def sliding_windows(shots: Iterable[Shot], *, length: int, hop: int, frames: int) -> Iterator[Window]:
+def sliding_windows(shots: Iterable[ColourFrame], *, length: int, hop: int, frames: int) -> Iterator[Window]:
     """Windows of `length` steps that start every `hop` steps, each sampled evenly at `frames` frames.
 
     If half a hop or more is left over, a last window ends with the video. A video that is shorter
     than one window is spread over one.
     """
-    recent: deque[Shot] = deque()
+    recent: deque[ColourFrame] = deque()
     start, shot = 0, None
     for shot in shots:
         recent.append(shot)
@@ -62,9 +62,9 @@ def sliding_windows(shots: Iterable[Shot], *, length: int, hop: int, frames: int
         yield _sampled(list(recent), shot.at + 1 - span, span, frames)
 
 
-def windows_over(shots: Iterable[Shot], spans: np.ndarray, *, frames: int) -> Iterator[Window]:
-    """A window for each (start, stop) in steps. Neither may fall from one to the next."""
-    shots, recent = iter(shots), deque[Shot]()
+def windows_over(shots: Iterable[ColourFrame], spans: np.ndarray, *, frames: int) -> Iterator[Window]:
+    """A window for each (start, stop) in steps. Starts and stops must not decrease."""
+    shots, recent = iter(shots), deque[ColourFrame]()
     for start, stop in spans:
         while (not recent or recent[-1].at < stop - 1) and (shot := next(shots, None)):
             recent.append(shot)
@@ -74,7 +74,7 @@ def windows_over(shots: Iterable[Shot], spans: np.ndarray, *, frames: int) -> It
     deque(shots, maxlen=0)
 
 
-def _sampled(shots: list[Shot], start: float, length: float, frames: int) -> Window:
+def _sampled(shots: list[ColourFrame], start: float, length: float, frames: int) -> Window:
     times = np.array([shot.at for shot in shots])
     wanted = np.r_[start, start + np.arange(frames) * length / frames, start + length - 1]
     first, *picks, last = (times.searchsorted(wanted + 1e-6, "right") - 1).clip(min=0)  # what was on screen then
@@ -82,9 +82,9 @@ def _sampled(shots: list[Shot], start: float, length: float, frames: int) -> Win
     return Window([shots[i] for i in distinct], order, shots[first], shots[last])
 
 
-def whole_clip(shots: Iterable[Shot], *, frames: int) -> Iterator[Window]:
+def whole_clip(shots: Iterable[ColourFrame], *, frames: int) -> Iterator[Window]:
     """One window for the whole video: looped if it is short, and sampled evenly if it is long."""
-    kept: list[Shot] = []
+    kept: list[ColourFrame] = []
     stride, shot = 1, None
     for shot in shots:
         while len(kept) * stride <= shot.at + 0.5:  # a slow video's shot lasts several steps

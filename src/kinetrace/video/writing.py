@@ -10,7 +10,7 @@ import av
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-from kinetrace.files import replacing
+from kinetrace.execution.files import replacing
 from kinetrace.video.drawings import MARK
 
 _MILLISECOND = Fraction(1, 1000)

@@ -1,1 +1,0 @@
-"""Judging models and data: cross-validation, metrics and inspection."""

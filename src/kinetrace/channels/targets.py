@@ -1,0 +1,116 @@
+"""What hallucination learns to imitate: Fisher vectors and bags of words of each window's trajectories."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import tee
+from typing import Annotated, Self, get_args
+
+import numpy as np
+
+from kinetrace.channels.attribution import shares_of_mean, through_normalisation
+from kinetrace.channels.fisher import mixture_size
+from kinetrace.channels.words import vocabulary_size
+from kinetrace.encoding import BagOfWords, FisherVector, L2Normalizer, PowerNormalizer
+from kinetrace.encoding.pooling import pool_windows
+from kinetrace.encoding.sets import SetEncoder
+from kinetrace.execution.runtime import Runtime
+from kinetrace.features.sampling import sample_descriptors
+from kinetrace.features.selection import Selection
+from kinetrace.networks.settings import Stream
+from kinetrace.settings import Settings, between, entries
+from kinetrace.trajectories.settings import TrackerSettings
+
+_REACH = np.array([-0.25, 0.75])
+
+
+@dataclass(frozen=True, kw_only=True)
+class TargetSettings(Settings):
+    """
+    Attributes
+    ----------
+    streams
+        The targets: a bag of words, the first- and second-order halves of a joint Fisher vector,
+        and "off", the features of I3D's flow network.
+    gaussians, words
+        Sizes of the two codebooks.
+    sample_size
+        Most trajectories that they are fitted on.
+    """
+
+    streams: Annotated[tuple[Stream, ...], entries(1)] = ("bow", "fv1", "fv2")
+    gaussians: Annotated[int, between(1, 4096)] = 64
+    words: Annotated[int, between(2, 100_000)] = 256
+    sample_size: Annotated[int, between(100, 10_000_000)] = 50_000
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set("streams", tuple(name for name in get_args(Stream) if name in self.streams))
+
+
+class Targets:
+    """The codebooks, and the power- and L2-normalised vectors that they give for a clip's windows."""
+
+    def __init__(self, settings: TargetSettings, tracker: TrackerSettings, power: PowerNormalizer) -> None:
+        self._settings, self._sizes, self._power = settings, list(tracker.sizes.values()), power
+
+    def _new_encoders(self, rows: int, seed: int, jobs: int) -> dict[str, SetEncoder]:
+        settings, encoders = self._settings, dict[str, SetEncoder]()
+        if "bow" in settings.streams:
+            encoders["bow"] = BagOfWords(vocabulary_size(settings.words, rows), random_state=seed, n_jobs=jobs)
+        if {"fv1", "fv2"} & set(settings.streams):
+            gaussians = mixture_size(settings.gaussians, rows)
+            encoders["fv"] = FisherVector(gaussians, sizes=self._sizes, joint=True, random_state=seed, n_jobs=jobs)
+        return encoders
+
+    def fit(self, clips: Sequence[Selection], seed: int, runtime: Runtime) -> Self:
+        self._encoders = {}
+        if self._settings.streams != ("off",):
+            for _ in runtime.progress([None], "Fitting the codebooks", 1):
+                sample = sample_descriptors(clips, self._settings.sample_size, seed, runtime)
+                self._encoders = {
+                    k: e.fit(sample) for k, e in self._new_encoders(len(sample), seed, runtime.jobs).items()
+                }
+        return self
+
+    def of(self, clip: Selection) -> Iterator[dict[str, np.ndarray]]:
+        """For each window, a vector for each stream. A trajectory belongs to the windows that hold its middle."""
+        windows = clip.windows
+        spans = windows.spans + _REACH
+        pooled = {
+            name: pool_windows(encoder, batches, spans)
+            for (name, encoder), batches in zip(
+                self._encoders.items(), tee(clip.timed_batches(), len(self._encoders)), strict=True
+            )
+        }
+        for row in range(len(spans)):
+            vectors = {name: next(stream) for name, stream in pooled.items()}
+            if "fv" in vectors:
+                vectors["fv1"], vectors["fv2"] = np.split(vectors["fv"], 2)
+            if windows.flow is not None:
+                vectors["off"] = windows.flow[row].ravel().astype(np.float32)
+            yield {name: self._normalised(vectors[name]) for name in self._settings.streams}
+
+    def shares(self, clip: Selection, directions: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Each trajectory's part of the mean, over windows, of the streams' inner products with `directions`."""
+        shares, spans = np.zeros(clip.count), (clip.windows.spans + _REACH).clip(*clip.span)
+        for start, stop in spans:
+            window, first = clip.between(start, stop), clip.between(clip.span[0], start).count
+            for kind, encoder in self._encoders.items():
+                names = ("fv1", "fv2") if kind == "fv" else (kind,)
+                parts = zip(names, np.split(encoder.transform([window.batches()])[0], len(names)), strict=True)
+                raw = [
+                    through_normalisation(directions.get(n, np.zeros(len(v))), v, self._normalised(v)) for n, v in parts
+                ]
+                shares[first : first + window.count] += shares_of_mean(encoder, window.batches(), np.concatenate(raw))
+        return shares / len(spans)
+
+    def _normalised(self, vector: np.ndarray) -> np.ndarray:
+        unit = L2Normalizer()
+        return unit.transform(self._power.transform(unit.transform(vector[None])))[0]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: array for encoder in self._encoders.values() for name, array in encoder.arrays().items()}
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
+        self._encoders = {name: encoder.restore(arrays) for name, encoder in self._new_encoders(0, 0, 1).items()}
+        return self

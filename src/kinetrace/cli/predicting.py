@@ -1,0 +1,110 @@
+"""The commands that apply a model to new videos."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import kinetrace
+from kinetrace.cli import options as opt
+from kinetrace.cli import printing
+from kinetrace.cli.terminal import Terminal
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.execution.files import check_writable, replacing
+
+_Video = Annotated[Path, Argument(help="A video, or a folder of frames.")]
+
+
+@opt.with_options(opt.SOURCES, opt.NETWORKS, opt.CLUSTER)
+def predict(
+    terminal: Terminal,
+    model: opt.Model,
+    paths: opt.Videos,
+    as_json: opt.Json = False,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Also write a table of labels and scores.")] = None,
+    **options: Any,
+) -> None:
+    """Give each video a label and a probability for every class."""
+    opt.check_output(csv, [model, *paths])
+    trained, predictions = kinetrace.load(model), []
+    for result in trained.predict_many(paths, **options):
+        if isinstance(result, InputError):
+            terminal.fail(result)
+            continue
+        predictions.append(result)
+        terminal.result(printing.prediction_json(result, trained) if as_json else printing.prediction_text(result))
+    if csv and predictions:
+        printing.write_predictions(csv, predictions, trained)
+
+
+@opt.with_options(opt.SOURCES, opt.NETWORKS)
+def timeline(
+    terminal: Terminal,
+    model: opt.Model,
+    video: _Video,
+    as_json: opt.Json = False,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Also write the intervals as a table.")] = None,
+    vtt: Annotated[Path | None, Option(metavar="FILE", help="Also write them as WebVTT subtitles.")] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Also draw them: .png, .svg or .pdf.")] = None,
+    summary: Annotated[Path | None, Option(metavar="FILE", help="Also write totals and agreement as JSON.")] = None,
+    truth: Annotated[Path | None, Option(metavar="TABLE", help="Measure against these labelled segments.")] = None,
+    window: opt.Window = None,
+    step: opt.Step = None,
+    min_score: Annotated[float, Option(metavar="P", help="The probability that an interval must reach.")] = 0.5,
+    **options: Any,
+) -> None:
+    """Say what happens when in a long recording."""
+    from kinetrace.report import figures, timeline_files
+
+    outputs = [output.resolve() for output in (csv, vtt, plot, summary) if output]
+    if len(set(outputs)) < len(outputs):
+        raise KinetraceError("each output needs a file of its own")
+    for output in (csv, vtt, summary):
+        opt.check_output(output, [model, video, truth])
+    opt.check_output(plot, [model, video, truth], figures.PLOT_SUFFIXES)
+    found = kinetrace.timeline(model, video, window=window, step=step, min_score=min_score, truth=truth, **options)
+    if as_json:
+        terminal.result(*(json.dumps(asdict(interval)) for interval in found.intervals))
+        for line in printing.totals_text(found).splitlines():
+            terminal.say(line)
+    else:
+        terminal.result(f"{printing.intervals_text(found)}\n\n{printing.totals_text(found)}")
+    if summary:
+        with replacing(summary) as file:
+            file.write(printing.totals_json(found).encode())
+    writers = (timeline_files.write_timeline_csv, timeline_files.write_subtitles, timeline_files.plot_timeline)
+    for output, write in zip((csv, vtt, plot), writers, strict=True):
+        if output:
+            write(found, output)
+
+
+@opt.with_options(opt.SOURCES, opt.NETWORKS)
+def explain(
+    terminal: Terminal,
+    model: opt.Model,
+    video: _Video,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="An .mp4, a .gif, or a still .png.")],
+    label: Annotated[str | None, Option(metavar="NAME", help="The class to explain (default: the likeliest).")] = None,
+    start: Annotated[str | None, Option(metavar="TIME", help="Judge only from here, such as 62.5 or 1:02.5.")] = None,
+    end: Annotated[str | None, Option(metavar="TIME", help="And only up to here.")] = None,
+    **options: Any,
+) -> None:
+    """Draw on a video the motion that decided its label."""
+    from kinetrace.report.overlay import check_drawing
+
+    check_drawing(output, video)
+    check_writable(output)
+    found = kinetrace.explain(model, video, label=label, start=_time("start", start), end=_time("end", end), **options)
+    kinetrace.draw_explanation(found, output, jobs=options.get("jobs"))
+    terminal.result(printing.explanation_text(found, output))
+
+
+def _time(name: str, text: str | None) -> float | None:
+    from kinetrace.data.times import parse_seconds
+
+    try:
+        return None if text is None else parse_seconds(text, None)
+    except ValueError as error:
+        raise KinetraceError(f"--{name} {text!r} {error}") from None

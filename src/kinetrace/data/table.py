@@ -1,0 +1,178 @@
+"""A CSV or TSV table of clips, as people and spreadsheets save it."""
+
+import csv
+import io
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from kinetrace.checks import suggestion
+from kinetrace.data.clips import Clip, Segment, spellings, tidy
+from kinetrace.data.times import decimal_mark, parse_seconds
+from kinetrace.errors import InputError
+from kinetrace.execution.files import read_text
+
+_COLUMNS = ("path", "label", "group", "fold", "split", "start", "end")
+_LIKE_START = r"start|begin|onset|^(from|in|[tx]_?min|t0)$"
+_LIKE_END = r"(^|[^a-z])end|end$|stop|offset|finish|^(to|out|[tx]_?max|t1)$"
+_SEPARATORS = ",;\t|"
+_HEADER_WITHIN_ROWS = 50
+_MAX_BYTES = 100_000_000
+
+Row = dict[str, str]
+
+
+def read_table(table: Path, *, default_video: Path | None = None) -> list[Clip]:
+    """The clips of a table. Rows that share a path, a start and an end become one clip with several labels.
+
+    With a `default_video`, the table needs no paths.
+    """
+    needed = ("label",) if default_video else ("path", "label")
+    try:
+        text = read_text(table, max_bytes=_MAX_BYTES)
+        separator, header_index, header = _find_header(table, text, needed)
+        rows = dict(_rows(table, text, separator, header_index, header))
+    except csv.Error as error:
+        raise InputError(table, f"not a readable table ({error})") from None
+    _unify(table, rows, needed)
+    _check_times_are_read(table, header, rows)
+    mark = decimal_mark(row[name] for row in rows.values() for name in ("start", "end") if name in row)
+    mark = mark or ("," if separator == ";" else None)  # semicolons are for where the comma is the decimal mark
+    videos, listings = dict[Path, Path](), dict[Path, dict[str, list[str]]]()
+    located = {
+        typed: _locate(table.parent, typed, listings)
+        for typed in {row["path"] for row in rows.values() if "path" in row}
+    }
+    clips: dict[tuple[Path, Segment | None], Clip] = {}
+    for line, row in rows.items():
+        path = located[row["path"]] if "path" in row else default_video
+        assert path
+        path = videos.setdefault(Path(os.path.realpath(path)), path)
+        clip = Clip(path, (row["label"],), row.get("group"), row.get("fold"), _split(table, line, row), line=line)
+        clip = replace(clip, segment=_segment(table, line, row, mark))
+        first = clips.setdefault((path, clip.segment), clip)
+        for column in ("group", "fold", "split"):
+            if getattr(first, column) != getattr(clip, column):
+                raise InputError(table, f"line {line}: {row.get('path', path)} is listed above with another {column}")
+        clips[path, clip.segment] = replace(first, labels=tuple(sorted({*first.labels, *clip.labels})))
+    return list(clips.values())
+
+
+def _rows(table: Path, text: str, separator: str, header_index: int, header: list[str]) -> Iterator[tuple[int, Row]]:
+    for name in _COLUMNS:
+        if header.count(name) > 1:
+            raise InputError(table, f"there are two columns named {name!r}")
+    for name in set(header) - set(_COLUMNS):
+        # To ignore a column called "groups" would let its groups leak across folds.
+        if name.removesuffix("s") in _COLUMNS and name.removesuffix("s") not in header:
+            raise InputError(table, f"unknown column {name!r}; {suggestion(name, _COLUMNS)}")
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    for cells in islice(reader, header_index + 1, None):
+        cells = [cell.strip() for cell in cells]
+        if not any(cells) or _names(cells) == header or (cells[0].startswith("#") and not any(cells[1:])):
+            continue
+        if any(cells[len(header) :]):
+            raise InputError(
+                table,
+                f"line {reader.line_num} has more cells than the header; quote a name that has a {separator!r}",
+            )
+        row = {name: cell for name, cell in zip(header, cells, strict=False) if name in _COLUMNS and cell}
+        if any("\n" in cell or "\0" in cell for cell in row.values()):
+            raise InputError(table, f"line {reader.line_num} has a cell of several lines; is a quotation mark missing?")
+        yield reader.line_num, row
+
+
+def _names(cells: list[str]) -> list[str]:
+    """Without case, stray spaces, or a unit of seconds after a time."""
+    return [
+        re.sub(r"^(start|end)[ _]*(time)?[ _]*[(\[]?(s|sec|seconds)?[)\]]?$", r"\1", tidy(c).casefold()) for c in cells
+    ]
+
+
+def _find_header(table: Path, text: str, needed: tuple[str, ...]) -> tuple[str, int, list[str]]:
+    """The separator, and the place and names of the first row that has the needed columns."""
+    for separator in _SEPARATORS:
+        reader = csv.reader(io.StringIO(text[:100_000]), delimiter=separator, skipinitialspace=True)
+        for index, names in enumerate(map(_names, islice(reader, _HEADER_WITHIN_ROWS))):
+            if set(needed) <= set(names):
+                return separator, index, names
+    raise InputError(table, f"no header row with the column{'s' * (len(needed) > 1)} {' and '.join(map(repr, needed))}")
+
+
+def _check_times_are_read(table: Path, header: list[str], rows: dict[int, Row]) -> None:
+    """To ignore times under other names would label whole recordings."""
+    if {"start", "end"} <= set(header):
+        return
+    starts, ends = ([name for name in header if re.search(pattern, name)] for pattern in (_LIKE_START, _LIKE_END))
+    repeats = len({row.get("path") for row in rows.values()}) < len(rows)
+    times = [name for name in header if re.search("time|second", name)] + starts if repeats else []
+    if unknown := [name for name in (starts + ends if starts and ends else times) if name not in _COLUMNS]:
+        cause = "times go in columns 'start' and 'end', in seconds; if these are not of segments, remove the column"
+        raise InputError(table, f"unknown column {unknown[0]!r}; {cause}")
+
+
+def _unify(table: Path, rows: dict[int, Row], needed: tuple[str, ...]) -> None:
+    """Give names that differ only in spelling the same one, and require columns to be filled."""
+    for column in ("path", "label", "group", "fold", "split"):
+        missing = [line for line, row in rows.items() if column not in row]
+        if missing and (column in needed or len(missing) < len(rows)):
+            raise InputError(table, f"line {missing[0]} has no {column}; fill it in on every row")
+    for column in ("label", "group", "fold"):
+        filled = [row for row in rows.values() if column in row]
+        if column != "label":  # a spreadsheet may save 3 as 3.0
+            for row in filled:
+                row[column] = re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", row[column])
+        usual = spellings(row[column] for row in filled)
+        for row in filled:
+            row[column] = usual[row[column]]
+
+
+def _split(table: Path, line: int, row: Row) -> str | None:
+    split = row.get("split", "").casefold() or None
+    if split not in (None, "train", "test"):
+        raise InputError(table, f"line {line}: split must be 'train' or 'test', not {row['split']!r}")
+    return split
+
+
+def _segment(table: Path, line: int, row: Row, mark: str | None) -> Segment | None:
+    times = []
+    for name in ("start", "end") if "start" in row or "end" in row else ():
+        if name not in row:
+            raise InputError(table, f"line {line} has no {name}; give both times, or neither for the whole video")
+        try:
+            times.append(parse_seconds(row[name], mark))
+        except ValueError as error:
+            raise InputError(table, f"line {line}: the {name} {row[name]!r} {error}") from None
+    return Segment(times[0], times[1]) if times else None
+
+
+def _locate(folder: Path, typed: str, listings: dict[Path, dict[str, list[str]]]) -> Path:
+    """The file that a cell names, though typed on Windows: with backslashes, in another case or Unicode form.
+
+    It is always a local path: "http://host/a.mp4" names a folder "http:".
+    """
+    if os.path.exists(folder / typed):  # noqa: PTH110
+        return folder / typed
+    path = folder
+    for part in Path(typed.replace("\\", "/")).parts:
+        alike = [] if os.path.exists(path / part) else _entries(path, listings).get(_folded(part), [])  # noqa: PTH110
+        path /= alike[0] if len(alike) == 1 else part
+    return path
+
+
+def _entries(folder: Path, listings: dict[Path, dict[str, list[str]]]) -> dict[str, list[str]]:
+    if folder not in listings:
+        listings[folder] = {}
+        with suppress(OSError):
+            for entry in folder.iterdir():
+                listings[folder].setdefault(_folded(entry.name), []).append(entry.name)
+    return listings[folder]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,1 @@
+"""How work is run: threads, worker processes and the cluster, the cache, and safe writes."""

@@ -1,0 +1,158 @@
+"""Which motion decided a label."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from kinetrace.checks import check_range, suggestion
+from kinetrace.data.clips import class_named
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.execution.runtime import PathLike, RunOptions, Runtime
+from kinetrace.execution.threads import single_threaded_libraries
+from kinetrace.features.pipeline import features_of
+from kinetrace.features.records import points_of
+from kinetrace.features.selection import Selection
+from kinetrace.model.model import Model, Prediction, as_model
+from kinetrace.timelines.sliding import analysis_along, window_grid
+from kinetrace.video.clock import Clock, required_clock
+from kinetrace.video.framing import Framing, VideoSettings
+from kinetrace.video.probing import probe
+
+MAX_TRAJECTORIES = 3_000_000
+"""About a quarter of an hour of people moving."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Explanation:
+    """Why a model gives a clip its score for one class: ``decision == intercept + shares.sum() + other``.
+
+    Attributes
+    ----------
+    label
+        The class that is explained.
+    decision
+        The classifier's value for it, before calibration.
+    shares
+        (n,): what each trajectory adds to that. Empty for a method that predicts without trajectories.
+    other
+        What no trajectory accounts for, such as a backbone's part.
+    points, middles
+        (n, 16, 2) each trajectory's path in the source's pixels, and (n,) the time of its middle in seconds.
+    times, evidence
+        Evidence over time: the trajectories' shares a second, or without them the decision value of each window.
+    start, end
+        The stretch that was judged, in seconds.
+    """
+
+    path: Path
+    prediction: Prediction
+    label: str
+    decision: float
+    intercept: float
+    other: float
+    start: float
+    end: float
+    shares: np.ndarray = field(repr=False)
+    points: np.ndarray = field(repr=False)
+    middles: np.ndarray = field(repr=False)
+    times: np.ndarray = field(repr=False)
+    evidence: np.ndarray = field(repr=False)
+    clock: Clock = field(repr=False)
+    video: VideoSettings = field(repr=False)
+    source_fps: float | None = field(default=None, repr=False)
+
+
+def explain(
+    model: Model | PathLike,
+    video: PathLike,
+    *,
+    label: str | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    **options: Unpack[RunOptions],
+) -> Explanation:
+    """Divide a model's decision among a video's trajectories. `draw_explanation` shows the result.
+
+    Parameters
+    ----------
+    label
+        The class to explain. By default, the most probable.
+    start, end
+        Judge only this stretch, in seconds.
+    """
+    model, path, runtime = as_model(model), Path(video), Runtime.of(**options)
+    known = None if label is None else class_named(label, model.classes)
+    if label is not None and known is None:
+        raise KinetraceError(f"the model has no class {label!r}; {suggestion(label, model.classes)}")
+    whole, analysis = start is None and end is None, model.recipe.for_prediction
+    along = analysis_along(model, window_grid(model, None, 1.0))
+    with single_threaded_libraries():
+        clip = features_of(path, analysis if whole else along, runtime)
+        clock = required_clock(clip.summary.clock, path)
+        start, end = start or 0.0, min(np.inf if end is None else end, clock.duration)
+        check_range("start", start, 0.0, clock.duration)
+        if start >= end:
+            raise InputError(path, f"the stretch from {start:g} to {end:g} s is empty")
+        clip = clip if whole else clip.segment(start, end)
+        if clip.count > MAX_TRAJECTORIES:
+            raise InputError(path, f"has over {MAX_TRAJECTORIES:,} trajectories to explain; give a start and an end")
+        decisions = model.head.decide(clip)
+        if (prediction := model.judge(clip, path, decisions)).label is None:
+            raise InputError(path, f"there is no label to explain: {prediction.reason}")
+        label = known or prediction.label
+        index = model.classes.index(label)
+        decision = float(decisions[index])
+        shares, intercept = model.head.attribute(clip, index)
+        points, middles = _paths(clip, path, analysis.video)
+        if len(shares):
+            times, evidence = _shares_over_time(shares, middles, clock, clip.recording.tracker.length)
+        else:  # a backbone that took the clip whole must now take it in parts
+            in_parts = features_of(path, along, runtime) if whole and along.grid else clip
+            times, evidence = _decisions_over_time(model, in_parts, index, clock)
+    return Explanation(
+        path=path,
+        prediction=prediction,
+        label=label,
+        decision=decision,
+        intercept=intercept,
+        other=decision - intercept - float(shares.sum()),
+        start=start,
+        end=end,
+        shares=shares,
+        points=points,
+        middles=clock.seconds_at(middles),
+        times=times,
+        evidence=evidence,
+        clock=clock,
+        video=analysis.video,
+        source_fps=runtime.source_fps,
+    )
+
+
+def _paths(clip: Selection, path: Path, settings: VideoSettings) -> tuple[np.ndarray, np.ndarray]:
+    """Points in the source's pixels, and middles in steps."""
+    framing = Framing(probe(path), settings)
+    points, middles = [np.empty((0, clip.recording.tracker.length + 1, 2), np.float32)], [np.empty(0)]
+    for records in clip.records() if clip.recording.tracks else ():
+        points.append((points_of(records) * np.array(framing.size, np.float32) - 0.5) * framing.zoom + framing.origin)
+        middles.append(records["middle"].astype(float))
+    return np.concatenate(points), np.concatenate(middles)
+
+
+def _shares_over_time(
+    shares: np.ndarray, middles: np.ndarray, clock: Clock, length: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each share is spread over the life of its trajectory."""
+    firsts = (middles - length / 2).round().astype(int)
+    by_step = np.convolve(np.bincount(firsts - firsts.min(), shares), np.full(length, 1 / length))
+    steps = firsts.min() + np.arange(len(by_step)) + 0.5
+    return clock.seconds_at(steps), by_step * clock.steps[-1] / clock.duration
+
+
+def _decisions_over_time(model: Model, clip: Selection, index: int, clock: Clock) -> tuple[np.ndarray, np.ndarray]:
+    """The decision value of each of a backbone's windows by itself."""
+    middles = clip.windows.spans.mean(axis=1) if clip.views else np.empty(0)
+    decisions = model.head.decide_windows(clip, np.c_[middles, middles]) if clip.views else ()
+    return clock.seconds_at(middles), np.array([each[index] for each in decisions])

@@ -1,0 +1,84 @@
+"""What a video, a data set or a model holds, and what is wrong with it."""
+
+from pathlib import Path
+from typing import Any, Unpack
+
+from kinetrace.data.reading import read_data
+from kinetrace.execution.runtime import PathLike, RunOptions, Runtime
+from kinetrace.features.analysis import Analysis
+from kinetrace.inspection.data_check import dataset_facts
+from kinetrace.inspection.measuring import measure_stored, measure_video
+from kinetrace.trajectories.text_input import is_stored
+from kinetrace.video.finding import is_frame_folder
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+
+
+def info(
+    path: PathLike,
+    *,
+    group_by: str | None = None,
+    background: bool = True,
+    benchmark: str | None = None,
+    annotations: PathLike | None = None,
+    split: str | None = None,
+    **options: Unpack[RunOptions],
+) -> dict[str, Any]:
+    """Facts about a file or folder, as plain data. Their "kind" is "video", "trajectories", "data set" or "model".
+
+    Videos are decoded to their end, so their lengths are true and damage is found. The other
+    parameters are those of `evaluate`.
+    """
+    path, runtime = Path(path), Runtime.of(**options)
+    if is_stored(path) and not _is_table(path):
+        return measure_stored(path)
+    if benchmark or path.suffix.lower() in _TABLE_SUFFIXES or (path.is_dir() and not is_frame_folder(path)):
+        data = read_data(path, group_by=group_by, benchmark=benchmark, annotations=annotations, split=split)
+        return dataset_facts(data, background, runtime)
+    if _is_model(path):
+        return _model_facts(path)
+    measured = measure_video(path, runtime.jobs, runtime.source_fps)
+    video, turn, clock = measured.video, measured.video.orientation, measured.summary.clock
+    return {
+        "kind": "video",
+        "codec": video.codec,
+        "width": video.width,
+        "height": video.height,
+        "pixel_aspect": round(video.pixel_aspect, 4),
+        "turned_upright": turn.transpose or turn.flip_x or turn.flip_y,
+        "frames": measured.frames,
+        "fps": video.fps and round(video.fps, 3),
+        "seconds": clock and round(clock.duration, 3),
+        "problems": measured.problems(Analysis().settled_by([video])) + measured.repairs(),
+    }
+
+
+def _is_table(path: Path) -> bool:
+    """A ".txt" may be either; stored trajectories have no header."""
+    if path.suffix.lower() not in _TABLE_SUFFIXES or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"label" in file.read(100_000).lower()
+
+
+def _is_model(path: Path) -> bool:
+    if path.suffix.lower() == ".safetensors":
+        return True
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(10)[7:] == b'\0{"'
+
+
+def _model_facts(path: Path) -> dict[str, Any]:
+    from kinetrace.model.model import load  # scikit-learn takes a second to import
+
+    model = load(path)
+    return {
+        "kind": "model",
+        "classes": list(model.classes),
+        "multi_label": model.multi_label,
+        "still_classes": list(model.still_classes),
+        "training_clips": model.training_clips,
+        **model.recipe.table(),
+    }

@@ -1,1 +1,0 @@
-"""The recognisers, their training, and the model file."""

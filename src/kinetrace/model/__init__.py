@@ -1,0 +1,1 @@
+"""Heads, calibration, the methods as presets, training, and the model file."""

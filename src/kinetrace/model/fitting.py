@@ -1,0 +1,151 @@
+"""The steps of training, which cross-validation takes too."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kinetrace.channels.base import Needs, TrainingSet
+from kinetrace.data.clips import BACKGROUND, Dataset, group_digest
+from kinetrace.data.copies import common_clocks
+from kinetrace.data.folds import (
+    DEFAULT_FOLDS,
+    Fold,
+    blocks_of_time,
+    independent_groups,
+    link,
+    stratified_folds,
+)
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.execution.runtime import PathLike
+from kinetrace.features.analysis import Analysis
+from kinetrace.features.examples import Examples
+from kinetrace.features.footage import Footage, clear_of, footage_of, reached, shared_footage, signatures_of
+from kinetrace.features.inputs import expand
+from kinetrace.features.people import load_detector
+from kinetrace.features.selection import Selection
+from kinetrace.features.sources import StoredInfo
+from kinetrace.features.store import FeatureStore
+from kinetrace.model.calibration import Calibration
+from kinetrace.model.class_checks import resting_classes, still_classes
+from kinetrace.model.methods import METHODS
+from kinetrace.model.model import Model
+from kinetrace.model.recipe import Recipe
+from kinetrace.model.seen import Seen
+from kinetrace.networks.loading import load_backbone, require_deep_extra
+
+_log = logging.getLogger("kinetrace")
+
+
+def find_unlabelled(unlabelled: PathLike | Iterable[PathLike], recipe: Recipe, store: FeatureStore) -> list[Path]:
+    found, errors = expand(unlabelled)
+    if (found or errors) and not recipe.preset.learns_from_unlabelled:
+        learners = " and ".join(name for name, method in METHODS.items() if method.learns_from_unlabelled)
+        raise KinetraceError(f"only {learners} learns from unlabelled footage, not {recipe.method}")
+    for error in errors:
+        store.fail(Path(error.path), error)
+    return [video.path for video in found]
+
+
+def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analysis:
+    if Needs.PYTORCH in recipe.preset.training_needs:
+        require_deep_extra()  # now, not after the tracking
+    sources = store.probe(data.paths, recipe.analysis.tracker)
+    if not sources:
+        raise InputError(data.source, "none of its videos can be used")
+    if recipe.analysis.backbone:
+        settled = load_backbone(recipe.analysis.backbone, store.runtime)[1]
+        recipe = replace(recipe, analysis=replace(recipe.analysis, backbone=settled))
+    if (people := recipe.analysis.people) and people.source == "detector":
+        revision = load_detector(people.detector, people.revision, store.runtime.device).revision
+        recipe = replace(recipe, analysis=replace(recipe.analysis, people=replace(people, revision=revision)))
+    if stored := [source for source in sources if isinstance(source, StoredInfo)]:
+        return recipe.analysis.matching_stored([s.camera for s in stored if s.camera], keep=recipe.tracker_given)
+    analysis = recipe.analysis.settled_by([source for source in sources if not isinstance(source, StoredInfo)])
+    if analysis.video.fps is None:
+        _log.warning("no clip states a rate, so each frame counts as a step, in new videos too; give --source-fps")
+    return analysis
+
+
+def fit(
+    data: Dataset,
+    recipe: Recipe,
+    store: FeatureStore,
+    *,
+    multi_label: bool,
+    unlabelled: Sequence[Path] = (),
+    unseen: Sequence[Path] = (),
+    watched: Sequence[Selection] = (),
+) -> Model:
+    """Train on the usable clips of `data`. The recipe must have the analysis that `choose_analysis` gave.
+
+    The `unlabelled` videos are used too, but for copies of those that must stay `unseen`.
+    """
+    classes = data.classes
+    data = store.examples(data, recipe.analysis).long_enough()
+    clips = data.selections
+    if lost := sorted(set(classes) - set(data.classes)):
+        raise InputError(data.source, f"class {lost[0]!r} has no usable clip to train on")
+    targets = data.targets(classes)
+    if recipe.analysis.track and not any(clip.count for clip in clips):
+        raise InputError(data.source, "no motion was found in any training clip; try --crop, --size or --camera fixed")
+
+    head, held_out = recipe.new_head(), calibration_folds(data, recipe)
+    hidden = store.features(
+        unseen if unlabelled else (), recipe.analysis
+    ).values()  # fingerprints depend on the analysis
+    extra = [clip for clip in store.features(unlabelled, recipe.analysis).values() if not clip.too_short]
+    extra = _other_than([*clips, *hidden], extra)
+    training = TrainingSet(
+        selections=clips,
+        targets=targets,
+        held_out=held_out,
+        seed=recipe.seed,
+        multi_label=multi_label,
+        unlabelled=extra,
+        watched=watched,
+    )
+    decisions = head.fit(training, store.runtime)
+    names, members = np.array([*classes, BACKGROUND]), np.c_[targets, ~targets.any(axis=1)]
+    lengths = [min(e.span[1], clock.duration) - e.span[0] for e in data.clips if (clock := e.selection.summary.clock)]
+    used = footage_of(data) + [Footage(clip.fingerprint, 0, np.inf) for clip in extra]
+    paces = [clip.summary.clock.usual_steps for clip in clips if clip.summary.clock]
+    return Model(
+        recipe=recipe,
+        classes=tuple(classes),
+        still_classes=tuple(names[still_classes(clips, members)].tolist()),
+        resting_classes=tuple(names[resting_classes(clips, members)].tolist()),
+        training_clips=len(clips),
+        clip_seconds=round(float(np.median(lengths)), 3) if lengths else None,
+        steps_a_frame=round(float(np.percentile(paces or [1], 90)), 3),
+        seen=Seen.of(used, signatures_of([*clips, *extra])),
+        groups=tuple(sorted({group_digest(clip.group) for clip in data.clips if clip.group is not None})),
+        head=head,
+        calibration=Calibration.fit(decisions, targets, multi_label=multi_label),
+    )
+
+
+def _other_than(known: Sequence[Selection], extra: Sequence[Selection]) -> list[Selection]:
+    """The `extra` videos that are no copies of `known` ones."""
+    clocks = common_clocks(signatures_of([*known, *extra])) if extra else {}
+    taken = {clocks[clip.fingerprint][0] for clip in known} if extra else set()
+    return [clip for clip in extra if clocks[clip.fingerprint][0] not in taken]
+
+
+def calibration_folds(data: Examples, recipe: Recipe) -> list[Fold]:
+    """Folds of whole groups; or, if most classes lie within one, of blocks of time; or else of single clips.
+
+    No clip is learned from while one is held out that shares footage with it.
+    """
+    footage, targets = shared_footage(data), data.targets(data.classes)
+    videos = [each.video for each in footage]
+    singles = link([(video, clip.segment) for video, clip in zip(videos, data.clips, strict=True)])
+    for groups in (independent_groups(data, videos), blocks_of_time(data, videos, 2 * DEFAULT_FOLDS), singles):
+        if np.median([len(set(groups[members])) for members in targets.T]) >= 2:
+            break
+    footage = reached(footage, recipe.analysis, at_least=0)
+    folds = stratified_folds(targets, groups, DEFAULT_FOLDS, recipe.seed)
+    folds = [replace(fold, train=clear_of(footage, fold.test)) for fold in folds]
+    return [fold for fold in folds if fold.train.sum() > 1]

@@ -1,0 +1,96 @@
+"""The methods. Each is a preset: named channels, and the head over them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from kinetrace.channels.backbone import Backbone
+from kinetrace.channels.base import Channel, FittingCost, Needs
+from kinetrace.channels.fisher import Fisher
+from kinetrace.channels.hallucinated import Hallucinated
+from kinetrace.channels.texture import Texture
+from kinetrace.channels.words import Words
+from kinetrace.features.analysis import Analysis
+from kinetrace.model.head import Head
+from kinetrace.model.kernel_head import KernelHead
+from kinetrace.model.network_head import ExactNetwork, HafNetwork, HallucinatingNetwork, NetworkHead
+from kinetrace.settings import Settings
+
+
+@dataclass(frozen=True)
+class Method:
+    """
+    Attributes
+    ----------
+    channels
+        By the names that they have in a model file.
+    weighed
+        As in `KernelHead`.
+    network
+        The head that takes the place of the channels in a recipe that has a [network].
+    defaults
+        Settings, by section, in which it differs from the other methods.
+    """
+
+    channels: Mapping[str, type[Channel]]
+    weighed: bool = True
+    network: type[NetworkHead] | None = None
+    defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+
+    @property
+    def _parts(self) -> list[type[Channel] | type[NetworkHead]]:
+        return [*self.channels.values()] or [*filter(None, [self.network])]
+
+    @property
+    def sections(self) -> dict[str, type[Settings]]:
+        """The tables of settings that are its own, and not the analysis'."""
+        return {name: kind for part in self._parts for name, kind in part.sections.items()}
+
+    @property
+    def needs(self) -> Needs:
+        """To predict."""
+        return reduce(or_, (part.needs for part in self._parts))
+
+    @property
+    def training_needs(self) -> Needs:
+        return reduce(or_, (part.training_needs for part in self._parts), self.needs)
+
+    @property
+    def learns_from_unlabelled(self) -> bool:
+        return any(part.learns_from_unlabelled for part in self._parts)
+
+    @property
+    def fitting_costs(self) -> list[FittingCost]:
+        return [part.fitting_cost for part in self._parts]
+
+    def with_network(self) -> "Method":
+        """Its form for a recipe that has a [network], if it has one."""
+        return Method({}, network=self.network) if self.network else self
+
+    def new_head(self, analysis: Analysis, settings: Mapping[str, Settings]) -> Head:
+        """`analysis` is that of prediction."""
+
+        def made(kind: Any) -> Any:
+            return kind(analysis, **{name: settings[name] for name in kind.sections})
+
+        if not self.channels:
+            return made(self.network)
+        channels: dict[str, Channel] = {name: made(kind) for name, kind in self.channels.items()}
+        joins = {channel.join for channel in channels.values()}
+        penalty = next((channel.penalty for channel in channels.values() if channel.penalty), None)
+        chosen = {name: channel for name, channel in channels.items() if channel.join == "alone"} or channels
+        return KernelHead(chosen, weighed=self.weighed and joins == {"weighed"}, penalty=penalty)
+
+
+DEFAULT_METHOD = "fisher"
+
+METHODS = {
+    "fisher": Method({"fisher": Fisher}, weighed=False),
+    "bow": Method({"words": Words}, weighed=False),
+    "dtd": Method({"fisher": Fisher, "texture": Texture}, defaults={"fisher": {"descriptors": ("hog", "hof", "mbh")}}),
+    "backbone": Method({"backbone": Backbone}, network=HafNetwork),
+    "hallucinate": Method({"backbone": Backbone, "hallucinated": Hallucinated}, network=HallucinatingNetwork),
+    "fusion": Method({"backbone": Backbone, "fisher": Fisher}, network=ExactNetwork),
+}

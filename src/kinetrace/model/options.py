@@ -1,0 +1,130 @@
+"""From a verb's arguments to a recipe: a TOML file, and single options over it."""
+
+import logging
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from kinetrace.checks import suggestion
+from kinetrace.errors import InputError, KinetraceError
+from kinetrace.execution.files import read_text
+from kinetrace.execution.runtime import PathLike, RunOptions
+from kinetrace.model.recipe import Recipe
+from kinetrace.model.unused import unused_settings
+
+_log = logging.getLogger("kinetrace")
+
+Config: TypeAlias = PathLike | Mapping[str, Any]
+"""A TOML file, or its content."""
+
+
+class Options(RunOptions, total=False):
+    """Keyword arguments of `train`, `evaluate` and `extract`. They override the config's settings."""
+
+    seed: int | None
+    size: int | None
+    fps: float | None
+    crop: tuple[int, int, int, int] | None
+    camera: str | None
+    subtract_background: bool | None
+    preset: str | None
+    backbone: str | None
+    overrides: Sequence[str] | None
+
+
+# Where each option lies in a config file.
+_PLACES = {
+    "size": ("video", "size"),
+    "fps": ("video", "fps"),
+    "crop": ("video", "crop"),
+    "camera": ("tracker", "camera"),
+    "subtract_background": ("tracker", "subtract_background"),
+    "preset": ("tracker", "preset"),
+    "backbone": ("backbone", "name"),
+}
+
+
+def split_options(method: str | None, config: Config | None, options: Options) -> tuple[Recipe, RunOptions]:
+    """The recipe that a verb's arguments ask for, and the remaining options. Settings with no effect get a note."""
+    recipe, rest, unused = read_options(method, config, options)
+    note_unused(unused)
+    return recipe, rest
+
+
+def note_unused(unused: Mapping[str, str]) -> None:
+    for reason in dict.fromkeys(unused.values()):
+        names = [name for name in unused if unused[name] == reason]
+        _log.warning("%s %s no effect: %s", ", ".join(names), "has" if len(names) == 1 else "have", reason)
+
+
+def read_options(
+    method: str | None, config: Config | None, options: Options
+) -> tuple[Recipe, RunOptions, dict[str, str]]:
+    """The same without the notes. The settings that have no effect come last, with their reasons."""
+    table = _plain(original := _read_config(config))
+    rest: Any = {}
+    overridden, set_singly = {}, [_override(table, override) for override in options.get("overrides") or ()]
+    for name, value in {"method": method, **options}.items():
+        if name in RunOptions.__annotations__:
+            rest[name] = value
+        elif name not in ("method", "seed", "overrides", *_PLACES):
+            raise TypeError(f"unexpected keyword argument {name!r}; {suggestion(name, Options.__annotations__)}")
+        elif value is not None and name != "overrides":
+            section, key = _PLACES.get(name, (None, name))
+            if isinstance(settings := table.setdefault(section, {}) if section else table, dict):
+                if (section, key) in set_singly and settings[key] != value:
+                    overridden[f"--set {'.'.join(filter(None, (section, key)))}"] = f"the option {name} overrides it"
+                settings[key] = value
+    try:
+        recipe = Recipe.from_table(table)
+    except KinetraceError as error:
+        raise _blamed(error, config, original) from None
+    if options.get("backbone") and recipe.analysis.backbone is None:
+        raise KinetraceError(f"method {recipe.method} uses no backbone; choose backbone, hallucinate or fusion")
+    return recipe, rest, overridden | unused_settings(recipe, table, run_options=rest)
+
+
+def _override(table: dict[str, Any], text: str) -> tuple[str | None, str]:
+    """Apply ``section.key=value``, and return its place. The value is TOML, but a word needs no quotes."""
+    if not (match := re.fullmatch(r"\s*(?:(\w+)\.)?(\w+)\s*=\s*(.+?)\s*", text)):
+        raise KinetraceError(f"a setting is written as section.key=value, such as fisher.gaussians=64, not {text!r}")
+    section, key, typed = match.groups()
+    try:
+        value = tomllib.loads(f"value = {typed}")["value"]
+    except tomllib.TOMLDecodeError:
+        value = typed
+    if isinstance(settings := table.setdefault(section, {}) if section else table, dict):
+        settings[key] = value
+    return section, key
+
+
+def refuse_settings(**arguments: object) -> None:
+    """Refuse arguments that a trained model has already fixed."""
+    for name, value in arguments.items():
+        if value is not None and name not in ("seed", *RunOptions.__annotations__):
+            raise KinetraceError(f"a trained model keeps its own settings, so {name} cannot be given with one")
+
+
+def _read_config(config: Config | None) -> Mapping[str, Any]:
+    if config is None or isinstance(config, Mapping):
+        return config or {}
+    try:
+        return tomllib.loads(read_text(Path(config), max_bytes=1_000_000))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(config, str(error)) from None
+
+
+def _blamed(error: KinetraceError, config: Config | None, table: Mapping[str, Any]) -> KinetraceError:
+    """The error with the config file's name, if the file has that fault by itself."""
+    try:
+        Recipe.from_table(table)
+    except KinetraceError as own:
+        if str(own) == str(error) and not (config is None or isinstance(config, Mapping)):
+            return InputError(config, str(error))
+    return error
+
+
+def _plain(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: dict(value) if isinstance(value, Mapping) else value for name, value in table.items()}

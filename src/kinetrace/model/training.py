@@ -1,0 +1,87 @@
+"""The `train` verb: from a data set to a model."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+
+from kinetrace.data.reading import read_dataset
+from kinetrace.errors import InputError
+from kinetrace.execution.runtime import PathLike, Runtime
+from kinetrace.execution.threads import single_threaded_libraries
+from kinetrace.features.analysis import Analysis
+from kinetrace.features.examples import Examples
+from kinetrace.features.footage import clear_of, reached, shared_footage
+from kinetrace.features.store import FeatureStore
+from kinetrace.model.class_checks import check_classes, report_oddities
+from kinetrace.model.fitting import choose_analysis, find_unlabelled, fit
+from kinetrace.model.model import Model
+from kinetrace.model.options import Config, Options, split_options
+
+_log = logging.getLogger("kinetrace")
+
+
+def train(
+    data: PathLike,
+    method: str | None = None,
+    *,
+    config: Config | None = None,
+    group_by: str | None = None,
+    background: bool = True,
+    unlabelled: PathLike | Iterable[PathLike] = (),
+    **options: Unpack[Options],
+) -> Model:
+    """Learn to tell the classes of a data set apart.
+
+    A video that cannot be used is logged, left out, and listed in the model's `skipped`.
+
+    Parameters
+    ----------
+    data
+        A folder with one subfolder for each class, or a table. Rows whose split is "test" are not used.
+    method
+        "fisher" (the default), "bow", or with the deep extra "dtd", "backbone", "hallucinate" or "fusion".
+    config
+        A TOML file of settings, or the same as a dict.
+    group_by
+        A regular expression that finds a clip's group in its file name.
+    background
+        Learn the stretches of a recording that its table does not label, as the class "background".
+    unlabelled
+        Videos, or folders of them, from which "hallucinate" also learns its streams.
+    **options
+        `size`, `fps`, `crop`, `camera`, `subtract_background`, `preset`, `backbone`, `seed` and
+        `overrides`, which go before the config; and those of `Runtime.of`, which say how to run.
+    """
+    recipe, run_options = split_options(method, config, options)
+    store = FeatureStore(Runtime.of(**run_options))
+    listed = read_dataset(Path(data), group_by=group_by)
+    wanted, purpose = listed.without_split("test"), "training, which holds some out to calibrate its scores,"
+    if not wanted.segmented:  # else background may be the second class, and a row several clips
+        check_classes(wanted, at_least=2, purpose=purpose)
+    extra, videos = find_unlabelled(unlabelled, recipe, store), set(wanted.paths)
+    with single_threaded_libraries():
+        analysis = choose_analysis(wanted, recipe, store)
+        for path, clip in store.features(wanted.paths, analysis).items():
+            if clip.too_short:
+                store.fail(path, InputError(path, analysis.too_short))
+        # A recording's test rows are placed too, or they would be taken for background.
+        readable = listed.where(path in videos and path not in store.failures for path in listed.paths)
+        usable = _clear_of_tests(store.placed(readable, analysis, background=background), analysis)
+        check_classes(usable, at_least=2, purpose=purpose, listed=wanted)
+        report_oddities(usable)
+        model = fit(usable, replace(recipe, analysis=analysis), store, multi_label=usable.multi_label, unlabelled=extra)
+    return replace(model, skipped=tuple(store.failures.values()))
+
+
+def _clear_of_tests(data: Examples, analysis: Analysis) -> Examples:
+    tested = np.array([clip.split == "test" for clip in data.clips], np.bool_)
+    if not tested.any():
+        return data
+    clear = clear_of(reached(shared_footage(data), analysis), tested)
+    if near := np.count_nonzero(~clear & ~tested):
+        _log.warning("%d training clips lie too near a test row, and are left out", near)
+    return data.where(clear)
