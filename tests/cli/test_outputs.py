@@ -19,6 +19,8 @@ INPUTS = {
     "a lab's own columns": b"file;from;to;type\na.mp4;0;2;wave\n",
     "a timeline with a new row": b"start,end,label,score\r\n0.0,2.0,wave,0.9\r\n3.0,4.0,jump,\r\n",
     "a timeline from a spreadsheet": b"start,end,label,score\r\n0,2,wave,0.9\r\n",
+    "a timeline made by a script": b"start,end,label,score\r\n0.0,2.0,wave,1.0\r\n",
+    "subtitles with a note": b"WEBVTT\n\n00:00:00.000 --> 00:00:02.000\nwave\n\nNOTE checked\n",
     "corrected predictions": b"path,label,reason,score:a,score:b\r\nx.mp4,b,,0.900000,0.100000\r\n",
     "a config": b"[fisher]\ngaussians = 8\n",
     "boxes": b"0 120 40 200 230 1\n",
@@ -41,7 +43,7 @@ def test_no_input_is_overwritten(run, model, tmp_path, kind):
 
 def test_a_plot_does_not_replace_a_frame(run, tmp_path):
     cv2.imwrite(str(tmp_path / "0001.png"), texture(50, 50))
-    assert "0001.png: is not a result" in run("timeline", "m", ".", "--plot", "0001.png")[2]
+    assert "0001.png: is not a plot" in run("timeline", "m", ".", "--plot", "0001.png")[2]
 
 
 @pytest.mark.parametrize("plot", ["a.png", "a.svg", "a.pdf"])
@@ -51,6 +53,13 @@ def test_the_same_command_replaces_its_own_outputs(run, model_file, new_clips, t
         files = ["--csv", "a.csv", "--vtt", "a.vtt", "--summary", "a.json", "--plot", plot]
         assert run("timeline", model_file, video, *files)[0] == 0
         assert run("predict", model_file, video, short, "--csv", "b.csv")[0] == 0
+
+
+def test_an_output_does_not_replace_one_of_another_kind(run, model_file, new_clips):
+    video = new_clips / "jump/person0_jump.mp4"
+    assert run("timeline", model_file, video, "--csv", "a.csv")[0] == 0
+    assert "will not be overwritten" in run("predict", model_file, video, "--csv", "a.csv")[2]
+    assert "will not be overwritten" in run("timeline", model_file, video, "--vtt", "a.csv")[2]
 
 
 def test_two_runs_at_once_keep_both_of_their_namesakes(tmp_path, monkeypatch):

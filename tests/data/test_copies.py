@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from kinetrace.data import copies
 from kinetrace.data.copies import common_clocks, find_copies
-from kinetrace.video.signature import SIDE, UNIT, Signature
+from kinetrace.video.signature import SIDE, UNIT, Signature, SignatureRecorder
+from support import moving_square
 
 
 def signature(changes):
@@ -46,3 +47,12 @@ def test_comparisons_grow_with_the_videos_and_not_with_their_pairs(monkeypatch):
         assert find_copies([signature(motion(seed)) for seed in [*range(videos), 7]]) == [(7, videos, 0)]
         totals.append(sum(counts))
     assert totals[1] < 12 * totals[0]
+
+
+@pytest.mark.parametrize("bars", [((30, 30), (0, 0)), ((0, 0), (27, 27))])
+def test_a_letterboxed_copy_is_found(bars):
+    recorders = SignatureRecorder(), SignatureRecorder()
+    for number, frame in enumerate(moving_square(50, step=(2, 1), start=(5, 5))):
+        recorders[0].add(number / 25, frame)
+        recorders[1].add(number / 25, np.pad(frame, bars, constant_values=3))
+    assert find_copies([each.signature() for each in recorders]) == [(0, 1, 0)]

@@ -35,3 +35,14 @@ def test_the_papers_recipes_have_none(recipe):
 def test_compare_notes_only_what_no_method_uses(run, tmp_path):
     err = run("compare", tmp_path, "--set", "bow.words=9", "--set", "fisher.c=9", "--set", "texture.side=99")[2]
     assert [line.split()[1] for line in err.splitlines() if line.startswith("note")] == ["texture.side"]
+
+
+def test_an_option_that_agrees_with_a_setting_has_none():
+    assert read_options(None, None, {"crop": (0, 0, 50, 50), "overrides": ["video.crop=[0,0,50,50]"]})[2] == {}
+
+
+def test_options_that_a_saved_model_or_a_verb_does_not_use(run, model_file, new_clips):
+    video = new_clips / "jump/person0_jump.mp4"
+    assert "note: weights has no effect" in run("predict", model_file, video, "--weights", "w")[2]
+    assert "fisher.c has no effect: nothing is learned" in run("extract", video, "-o", "o", "--set", "fisher.c=9")[2]
+    assert "--no-background has no effect" in run("evaluate", new_clips, "--model", model_file, "--no-background")[2]

@@ -102,3 +102,9 @@ def test_a_model_that_learned_from_slow_videos_takes_them(new_clips, tmp_path):
         slow = write_video(tmp_path / video.parent.name / video.name, rgb_frames(video)[::2], fps=5)
     kinetrace.train(tmp_path, config=SMALL, fps=25, jobs=1).save(tmp_path / "model")
     assert kinetrace.load(tmp_path / "model").predict(slow, jobs=1).label == slow.parent.name
+
+
+def test_a_camera_that_idles_while_nothing_moves_is_not_too_slow(model, frames, tmp_path):
+    times = np.r_[np.arange(80) / 2, 40 + np.arange(50) / 25]
+    video = write_video(tmp_path / "a.mkv", [frames[100]] * 80 + frames[100:150], times=times)
+    assert model.predict(video, jobs=1).label == "wave"

@@ -28,6 +28,10 @@ def with_clock(frames):
 
 STILL_SCENES = {
     "cuts": [texture(120, 160, seed, grain=10) for seed in range(4) for _ in range(20)],
+    "blended cuts": [
+        cv2.addWeighted(texture(120, 160, n // 20, grain=10), 0.5, texture(120, 160, (n + 1) // 20, grain=10), 0.5, 0)
+        for n in range(78)
+    ],
     "a subject that jumps": [frame for frame in moving_square(4, step=(7, 0)) for _ in range(20)],
     "noise": noisy([FAINT] * 60, 25),
     "a clock": with_clock([FAINT] * 90),
@@ -74,7 +78,11 @@ def test_the_kernels_match_numpy(seed):
     visits = (random.random((3, 6, 2)) * (40, 32)).astype(np.float32)
     moves = np.diff(visits[rows], axis=1)
     squares = np.square(moves).sum(axis=2)
-    expected = squares.max(axis=1), (moves[:, 1:] * moves[:, :-1]).sum(axis=(1, 2))
+    expected = (
+        squares.max(axis=1),
+        (squares[:, 1:] + squares[:, :-1]).max(axis=1),
+        (moves[:, 1:] * moves[:, :-1]).sum(axis=(1, 2)),
+    )
     np.testing.assert_allclose(verifying._moves(visits, rows), expected / squares.sum(axis=1), atol=1e-5)
 
     def patch(image, point):

@@ -81,6 +81,27 @@ def test_damaged_frames_keep_their_numbers(tmp_path, bad):
     assert problems(path) == [f"damaged frames, for which a neighbour stands in: {', '.join(map(str, bad))}"]
 
 
+def test_damage_is_weighed_against_the_whole_video(tmp_path):
+    def damaged(frames):
+        path = write_video(tmp_path / "a.avi", frames, codec="mjpeg", pixels="yuvj420p")
+        content = path.read_bytes()
+        for packet in packets_of(path)[3:7]:
+            content = content.replace(packet, bytes(len(packet)), 1)
+        path.write_bytes(content)
+        return path
+
+    assert len(read(damaged(FRAMES * 3))) == 180
+    with pytest.raises(InputError, match="damaged: 4 of its 60 frames cannot be decoded, from frame 3 on"):
+        read(damaged(FRAMES))
+
+
+def test_a_neighbour_stands_in_for_a_folders_bad_frame(tmp_path):
+    folder = write_deep(tmp_path / "folder", FRAMES)
+    (folder / "20.png").write_bytes(b"")
+    assert_shows(folder, [*FRAMES[:20], FRAMES[19], *FRAMES[21:]])
+    assert problems(folder) == ["damaged frames, for which a neighbour stands in: 20"]
+
+
 def test_an_empty_packet_repeats_a_frame(tmp_path, monkeypatch):
     """As Theora has them. FFmpeg's other demuxers drop them, and PyAV cannot write Theora, so they are put in."""
     path = write_video(tmp_path / "a.mkv", FRAMES, codec="mpeg4", times=np.r_[0:30, 40:70] / 25)
@@ -176,7 +197,7 @@ def write_deep(path, frames):
 def test_deep_pixels_are_read_at_their_own_range(tmp_path, name, bits):
     frames = [frame // 20 for frame in FRAMES[:3]] + FRAMES[3:20]  # the lamp is off at first
     deep = [(frame * ((2**bits - 1) / 255)).round().astype(np.uint16) for frame in frames]
-    deep[5][7, 7] = 65535  # a hot pixel
+    deep[5][7, 7] = 65000  # a hot pixel
     assert_shows(path := write_deep(tmp_path / name, deep), frames, within=1)
     assert bits == 16 or problems(path) == [f"its values from 0 to {2**bits - 1} are shown as black to white"]
 
@@ -188,7 +209,15 @@ def test_a_thermal_cameras_narrow_range_is_stretched(tmp_path, scale):
     assert np.ptp(found) > 200
 
 
+def test_an_overlay_in_the_types_white_does_not_darken_the_rest(tmp_path):
+    deep = np.array(FRAMES, np.uint16) * 16
+    deep[:, :10, :60] = 65535
+    assert np.abs(read(write_deep(tmp_path / "a.tif", deep)) - FRAMES)[:, 10:].max() <= 1
+
+
 STACKS = {
+    "OME": lambda path: tifffile.imwrite(path, np.array(FRAMES), ome=True, metadata={"axes": "TYX"}),
+    "ImageJ": lambda path: tifffile.imwrite(path, np.array(FRAMES), imagej=True),
     "plain": lambda path: tifffile.imwrite(path, np.array(FRAMES)),
     "deflated": lambda path: tifffile.imwrite(path, np.array(FRAMES), compression="zlib"),
     "in colour": lambda path: tifffile.imwrite(path, np.stack([FRAMES] * 3, axis=-1)),
@@ -218,11 +247,26 @@ def test_imagejs_frame_interval_is_a_rate_and_its_channels_are_not_time(tmp_path
         read(tmp_path / "b.tif")
 
 
-def test_a_truncated_stack_is_refused(tmp_path):
-    STACKS["page by page"](path := tmp_path / "a.tif")
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(InputError, match=r"a\.tif: "):
+def test_channels_are_not_time_in_any_stack(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([FRAMES] * 2, axis=1))
+    with pytest.raises(InputError, match=r"is a hyperstack of 60 . × 2"):
+        read(tmp_path / "a.tif")
+
+
+@pytest.mark.parametrize("share", [0.3, 0.6, 0.97])
+@pytest.mark.parametrize("kind", STACKS)
+def test_a_truncated_stack_is_refused(tmp_path, kind, share, capfd):
+    STACKS[kind](path := tmp_path / "a.tif")
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(InputError, match=r"a\.tif: the file is truncated"):
         read(path)
+    assert not capfd.readouterr().err
+
+
+def test_a_folder_of_floating_point_tiffs(tmp_path):
+    for number, frame in enumerate(FRAMES):
+        tifffile.imwrite(tmp_path / f"{number}.tif", frame.astype(np.float32) / 255)
+    assert_shows(tmp_path, FRAMES, within=0.1)
 
 
 def test_a_folder_of_single_tiffs_is_one_clip(tmp_path):

@@ -34,17 +34,34 @@ def test_time_advances_whatever_the_stamps(stamps, sparse):
     assert (np.diff(times) > 0.002).all()
 
 
-@given(st.lists(st.floats(0.004, 3), min_size=1, max_size=40), st.floats(-100, 1e5))
+@given(st.lists(st.floats(0.015, 3), min_size=1, max_size=40), st.floats(-100, 1e5))
 def test_a_variable_rate_is_left_alone(intervals, start):
     times = np.cumsum([0, *intervals])
     assert retimed((start + times).tolist(), Cadence.even(0.04)) == pytest.approx(times, abs=1e-6)
 
 
-@given(st.lists(st.integers(2, 12), min_size=6, max_size=20), st.sampled_from([10, 15, 25, 30]))
-def test_frames_that_arrive_in_bunches_get_their_true_times(sizes, fps):
+def test_a_stretch_of_slow_motion_is_left_alone():
+    times = np.cumsum([0] + [1 / 30] * 60 + [1 / 240] * 200 + [1 / 30] * 60)
+    assert retimed(times.tolist(), Cadence.even(1 / 30)) == pytest.approx(times)
+
+
+@given(st.lists(st.integers(4, 12), min_size=6, max_size=20), st.sampled_from([10, 25, 30]), st.floats(0, 0.01))
+def test_frames_that_arrive_in_bunches_get_their_true_times(sizes, fps, apart):
     ends = np.cumsum(sizes)
-    stamps = [end / fps - 0.001 * later for size, end in zip(sizes, ends, strict=True) for later in range(size)[::-1]]
+    stamps = [end / fps - apart * later for size, end in zip(sizes, ends, strict=True) for later in range(size)[::-1]]
     assert retimed(stamps) == pytest.approx(np.arange(len(stamps)) / fps, abs=1e-6)
+
+
+@pytest.mark.parametrize("apart", [0.001, 0.005, 0.01])
+def test_bunches_that_begin_later_in_a_recording(apart):
+    stamps = [n / 25 if n < 50 else (n // 5 * 5 + 4) / 25 - (4 - n % 5) * apart for n in range(100)]
+    assert retimed(stamps, Cadence.even(0.04)) == pytest.approx(EVEN)
+
+
+def test_bunches_of_two_seconds(tmp_path):
+    numbers = np.arange(300)
+    path = write_video(tmp_path / "a.mkv", FRAMES * 3, times=numbers // 50 * 2 + numbers % 50 * 0.001)
+    assert times_of(path) == pytest.approx(numbers / 25, abs=1e-3)
 
 
 @pytest.mark.parametrize("fps", [240, 1000])
@@ -131,3 +148,8 @@ def test_a_stated_rate_is_kept(tmp_path):
 def test_arrays_take_a_rate():
     frames = Reader(FRAMES[::10], VideoSettings(fps=30), 10).frames()
     assert [frame.steps for frame in frames][1:] == [3] * 9
+
+
+def test_the_fixed_clock_of_h263_is_no_rate(tmp_path):
+    path = write_video(tmp_path / "a.h263", moving_square(20, size=(176, 144)), fps=10, codec="h263")
+    assert kinetrace.info(path)["fps"] is None

@@ -64,7 +64,7 @@ def train(
     **options: Any,
 ) -> None:
     """Learn the classes of a data set, and write a model."""
-    opt.check_output(output, [data, options.get("config")], is_model=True)
+    opt.check_output(output, "model", [data, options.get("config")])
     model = kinetrace.train(data, method, **options)
     model.save(output)
     terminal.result(printing.training_text(output, model))
@@ -82,7 +82,7 @@ def evaluate(
     **options: Any,
 ) -> None:
     """Measure accuracy on clips that training has not seen."""
-    opt.check_output(report, [data, model], _PAGES)
+    opt.check_output(report, "report", [data, model], _PAGES)
     result = kinetrace.evaluate(data, method, model=model, folds=folds, diagnose=report is not None, **options)
     terminal.result(json.dumps(result.to_dict()) if as_json else printing.evaluation_text(result))
     if report:
@@ -105,8 +105,8 @@ def compare(
     from kinetrace.evaluation.comparison import options_for
     from kinetrace.report import charts, figures
 
-    opt.check_output(report, [data], _PAGES)
-    opt.check_output(plot, [data], figures.PLOT_SUFFIXES)
+    opt.check_output(report, "report", [data], _PAGES)
+    opt.check_output(plot, "plot", [data], figures.PLOT_SUFFIXES)
     result = kinetrace.compare(data, methods.lower().replace(",", " ").split(), folds=folds, **options)
     words = ("train", f"./{data}" if str(data).startswith("-") else data, "-o", "model.safetensors")
     command = opt.command_line(*words, method=result.pick, **options_for(result.pick, options))

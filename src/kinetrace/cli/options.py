@@ -14,7 +14,7 @@ from kinetrace.checks import check_suffix
 from kinetrace.cli.terminal import Terminal
 from kinetrace.errors import KinetraceError
 from kinetrace.execution.files import check_writable
-from kinetrace.execution.overwriting import check_replaceable
+from kinetrace.execution.overwriting import Kind, check_replaceable
 
 Data = Annotated[Path, Argument(help="A folder with a subfolder for each class, or a CSV or TSV table.")]
 Model = Annotated[Path, Argument(help="A file that train wrote.")]
@@ -130,9 +130,7 @@ def _parse_crop(text: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", text)))
 
 
-def check_output(
-    output: Path | None, inputs: Iterable[Path | None], suffixes: Sequence[str] = (), *, is_model: bool = False
-) -> None:
+def check_output(output: Path | None, kind: Kind, inputs: Iterable[Path | None], suffixes: Sequence[str] = ()) -> None:
     """Refuse, before any work, an output that cannot be written or that would destroy an input."""
     if output is None:
         return
@@ -140,5 +138,5 @@ def check_output(
         check_suffix(output, suffixes)
     if output.is_file() and any(path and path.exists() and path.samefile(output) for path in inputs):
         raise KinetraceError(f"{output}: is an input, and will not be overwritten")
-    check_replaceable(output, "model" if is_model else "result")
+    check_replaceable(output, kind)
     check_writable(output)

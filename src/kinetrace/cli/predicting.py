@@ -27,7 +27,7 @@ def predict(
     **options: Any,
 ) -> None:
     """Give each video a label and a probability for every class."""
-    opt.check_output(csv, [model, *paths])
+    opt.check_output(csv, "table of predictions", [model, *paths])
     trained, predictions = kinetrace.load(model), []
     for result in trained.predict_many(paths, **options):
         if isinstance(result, InputError):
@@ -61,9 +61,11 @@ def timeline(
     outputs = [output.resolve() for output in (csv, vtt, plot, summary) if output]
     if len(set(outputs)) < len(outputs):
         raise KinetraceError("each output needs a file of its own")
-    for output in (csv, vtt, summary):
-        opt.check_output(output, [model, video, truth])
-    opt.check_output(plot, [model, video, truth], figures.PLOT_SUFFIXES)
+    inputs = [model, video, truth]
+    opt.check_output(csv, "timeline", inputs)
+    opt.check_output(vtt, "subtitle file", inputs)
+    opt.check_output(summary, "summary", inputs)
+    opt.check_output(plot, "plot", inputs, figures.PLOT_SUFFIXES)
     found = kinetrace.timeline(model, video, window=window, step=step, min_score=min_score, truth=truth, **options)
     if as_json:
         terminal.result(*(json.dumps(asdict(interval)) for interval in found.intervals))

@@ -20,9 +20,9 @@ from kinetrace.execution.threads import single_threaded_libraries
 from kinetrace.features.examples import Examples
 from kinetrace.features.footage import footage_of, overlapping, reached, signatures_of
 from kinetrace.features.store import FeatureStore
-from kinetrace.model.fitting import find_unlabelled
+from kinetrace.model.fitting import find_unlabelled, note_background
 from kinetrace.model.model import Model, as_model
-from kinetrace.model.options import Config, Options, note_unused, read_options, refuse_settings
+from kinetrace.model.options import Config, Options, note_unused, read_options, refuse_settings, runtime_for
 
 
 def evaluate(
@@ -62,16 +62,20 @@ def evaluate(
         Also find what a report shows: the learning curve, which about doubles the time, and hallucination's errors.
     """
     recipe, run_options, unused = read_options(method, config, options)
-    note_unused(unused if model is None else {})
-    store = FeatureStore(Runtime.of(**run_options))
-    if model is not None:
+    if model is None:
+        note_unused(unused)
+        store = FeatureStore(Runtime.of(**run_options))
+    else:
         given = {"method": method, "config": config, "folds": folds, "benchmark": benchmark}
         refuse_settings(**given, unlabelled=unlabelled or None, **options)
+        model = as_model(model)
+        store = FeatureStore(runtime_for(model.recipe, run_options))
     found = read_data(Path(data), group_by=group_by, benchmark=benchmark, annotations=annotations, split=split)
     listed = found.present if isinstance(found, Holdings) else found
+    note_background(listed, background)
     with single_threaded_libraries():
         if model is not None:
-            return _test(listed, as_model(model), background, recipe.seed, store)
+            return _test(listed, model, background, recipe.seed, store)
         extra = find_unlabelled(unlabelled, recipe, store)
         plan = plan_folds(listed, recipe, store, count=folds, background=background)
         result = cross_validate(plan, recipe, store, extra, watch=diagnose)[0]

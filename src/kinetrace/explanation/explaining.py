@@ -9,12 +9,13 @@ import numpy as np
 from kinetrace.checks import check_range, suggestion
 from kinetrace.data.clips import class_named
 from kinetrace.errors import InputError, KinetraceError
-from kinetrace.execution.runtime import PathLike, RunOptions, Runtime
+from kinetrace.execution.runtime import PathLike, RunOptions
 from kinetrace.execution.threads import single_threaded_libraries
 from kinetrace.features.pipeline import features_of
 from kinetrace.features.records import points_of
 from kinetrace.features.selection import Selection
 from kinetrace.model.model import Model, Prediction, as_model
+from kinetrace.model.options import runtime_for
 from kinetrace.timelines.sliding import analysis_along, window_grid
 from kinetrace.video.clock import Clock, required_clock
 from kinetrace.video.framing import Framing, VideoSettings
@@ -82,7 +83,8 @@ def explain(
     start, end
         Judge only this stretch, in seconds.
     """
-    model, path, runtime = as_model(model), Path(video), Runtime.of(**options)
+    model, path = as_model(model), Path(video)
+    runtime = runtime_for(model.recipe, options)
     known = None if label is None else class_named(label, model.classes)
     if label is not None and known is None:
         raise KinetraceError(f"the model has no class {label!r}; {suggestion(label, model.classes)}")

@@ -24,7 +24,7 @@ from kinetrace.features.inputs import expand
 from kinetrace.features.pipeline import stream_features
 from kinetrace.features.selection import Selection
 from kinetrace.model.model import Model, as_model
-from kinetrace.model.options import Config, Options, note_unused, read_options, refuse_settings
+from kinetrace.model.options import Config, Options, note_unused, read_options, refuse_settings, runtime_for
 from kinetrace.model.recipe import Recipe
 from kinetrace.trajectories.texture import TextureSettings, contact_sheet
 from kinetrace.video.clock import Clock, Grid, Length, frames_at, required_clock
@@ -119,14 +119,14 @@ def extract_each(
 ) -> Iterator[Extracted | InputError]:
     """`extract`, one video at a time."""
     check_choice("features", features, _FEATURES)
-    recipe, run_options, unused = read_options(_FEATURES[features].method, config, options)
-    runtime = Runtime.of(**run_options)
+    recipe, run_options, unused = read_options(_FEATURES[features].method, config, options, learns=False)
     if model is not None:
         refuse_settings(config=config, **options)
         model = as_model(model)
-        recipe = model.recipe
+        recipe, runtime = model.recipe, runtime_for(model.recipe, run_options)
     else:
         note_unused(unused)
+        runtime = Runtime.of(**run_options)
     if boxes is not None and features != "trajectories":
         raise KinetraceError(f"boxes serve trajectories only, not {features} features")
     if step is not None and window is None:

@@ -49,6 +49,11 @@ def find_unlabelled(unlabelled: PathLike | Iterable[PathLike], recipe: Recipe, s
     return [video.path for video in found]
 
 
+def note_background(data: Dataset, background: bool) -> None:
+    if not (background or data.segmented):
+        _log.warning("--no-background has no effect: the data has no segments")
+
+
 def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analysis:
     if Needs.PYTORCH in recipe.preset.training_needs:
         require_deep_extra()  # now, not after the tracking
@@ -111,7 +116,7 @@ def fit(
     names, members = np.array([*classes, BACKGROUND]), np.c_[targets, ~targets.any(axis=1)]
     lengths = [min(e.span[1], clock.duration) - e.span[0] for e in data.clips if (clock := e.selection.summary.clock)]
     used = footage_of(data) + [Footage(clip.fingerprint, 0, np.inf) for clip in extra]
-    paces = [clip.summary.clock.usual_steps for clip in clips if clip.summary.clock]
+    paces = [clip.summary.clock.quickest_steps for clip in clips if clip.summary.clock]
     return Model(
         recipe=recipe,
         classes=tuple(classes),

@@ -21,6 +21,7 @@ from kinetrace.features.selection import Selection
 from kinetrace.model.calibration import Calibration
 from kinetrace.model.head import Head
 from kinetrace.model.model_file import model_file_content, read_model_file
+from kinetrace.model.options import runtime_for
 from kinetrace.model.recipe import Recipe
 from kinetrace.model.seen import Seen
 from kinetrace.video.reading import Source
@@ -115,7 +116,7 @@ class Model:
         self, paths: PathLike | Iterable[PathLike], **options: Unpack[RunOptions]
     ) -> Iterator[Prediction | InputError]:
         """Judge many videos, searching folders. A video that cannot be read gives its error in its place."""
-        runtime = Runtime.of(**options)
+        runtime = runtime_for(self.recipe, options)
         found, errors = expand(paths)
         videos = [video.path for video in found]
         yield from errors
@@ -139,8 +140,8 @@ class Model:
         if clip.too_short:
             return analysis.too_short
         most = 1.05 * max(_MOST_STEPS_A_FRAME, self.steps_a_frame)
-        if clock and (fps := analysis.video.fps) and clock.usual_steps > most:
-            own = fps / clock.usual_steps
+        if clock and (fps := analysis.video.fps) and clock.quickest_steps > most:
+            own = fps / clock.quickest_steps
             return (
                 f"too few frames: it has {own:.3g} a second, and a model of {fps:g} fps needs {fps / most:.2g}; "
                 f"train one with --fps {own:.3g}"

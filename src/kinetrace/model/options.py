@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from kinetrace.checks import suggestion
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.files import read_text
-from kinetrace.execution.runtime import PathLike, RunOptions
+from kinetrace.execution.runtime import PathLike, RunOptions, Runtime
 from kinetrace.model.recipe import Recipe
 from kinetrace.model.unused import unused_settings
 
@@ -59,10 +59,19 @@ def note_unused(unused: Mapping[str, str]) -> None:
         _log.warning("%s %s no effect: %s", ", ".join(names), "has" if len(names) == 1 else "have", reason)
 
 
+def runtime_for(trained: Recipe, options: RunOptions) -> Runtime:
+    """How to run a trained model. Options with no effect get a note."""
+    note_unused(unused_settings(trained, {}, run_options=options))
+    return Runtime.of(**options)
+
+
 def read_options(
-    method: str | None, config: Config | None, options: Options
+    method: str | None, config: Config | None, options: Options, *, learns: bool = True
 ) -> tuple[Recipe, RunOptions, dict[str, str]]:
-    """The same without the notes. The settings that have no effect come last, with their reasons."""
+    """The same without the notes. The settings that have no effect come last, with their reasons.
+
+    Unless the verb `learns`, those of codebooks and networks have none.
+    """
     table = _plain(original := _read_config(config))
     rest: Any = {}
     overridden, set_singly = {}, [_override(table, override) for override in options.get("overrides") or ()]
@@ -74,7 +83,9 @@ def read_options(
         elif value is not None and name != "overrides":
             section, key = _PLACES.get(name, (None, name))
             if isinstance(settings := table.setdefault(section, {}) if section else table, dict):
-                if (section, key) in set_singly and settings[key] != value:
+                if (section, key) in set_singly and settings[key] != (
+                    list(value) if isinstance(value, tuple) else value
+                ):
                     overridden[f"--set {'.'.join(filter(None, (section, key)))}"] = f"the option {name} overrides it"
                 settings[key] = value
     try:
@@ -83,7 +94,7 @@ def read_options(
         raise _blamed(error, config, original) from None
     if options.get("backbone") and recipe.analysis.backbone is None:
         raise KinetraceError(f"method {recipe.method} uses no backbone; choose backbone, hallucinate or fusion")
-    return recipe, rest, overridden | unused_settings(recipe, table, run_options=rest)
+    return recipe, rest, overridden | unused_settings(recipe, table, run_options=rest, learns=learns)
 
 
 def _override(table: dict[str, Any], text: str) -> tuple[str | None, str]:

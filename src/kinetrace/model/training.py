@@ -17,7 +17,7 @@ from kinetrace.features.examples import Examples
 from kinetrace.features.footage import clear_of, reached, shared_footage
 from kinetrace.features.store import FeatureStore
 from kinetrace.model.class_checks import check_classes, report_oddities
-from kinetrace.model.fitting import choose_analysis, find_unlabelled, fit
+from kinetrace.model.fitting import choose_analysis, find_unlabelled, fit, note_background
 from kinetrace.model.model import Model
 from kinetrace.model.options import Config, Options, split_options
 
@@ -59,6 +59,7 @@ def train(
     recipe, run_options = split_options(method, config, options)
     store = FeatureStore(Runtime.of(**run_options))
     listed = read_dataset(Path(data), group_by=group_by)
+    note_background(listed, background)
     wanted, purpose = listed.without_split("test"), "training, which holds some out to calibrate its scores,"
     if not wanted.segmented:  # else background may be the second class, and a row several clips
         check_classes(wanted, at_least=2, purpose=purpose)

@@ -7,12 +7,17 @@ from kinetrace.channels.base import Needs
 from kinetrace.model.recipe import Recipe
 
 
-def unused_settings(recipe: Recipe, table: Mapping[str, Any], *, run_options: Mapping[str, Any]) -> dict[str, str]:
+def unused_settings(
+    recipe: Recipe, table: Mapping[str, Any], *, run_options: Mapping[str, Any], learns: bool = True
+) -> dict[str, str]:
     """Each such setting of a config's `table`, or option of the run, with the reason."""
     given = [f"{section}.{key}" for section, keys in table.items() if isinstance(keys, Mapping) for key in keys]
     given += [section for section, keys in table.items() if keys == {}]
     given += [name for name in ("weights", "device") if run_options.get(name)]
     reasons, unused = _reasons(recipe, table), {}
+    if not learns:
+        learned = set(table) - {"video", "tracker", "people", "backbone", "texture"}
+        reasons |= dict.fromkeys(learned, "nothing is learned here")
     for name in given:
         if reason := reasons.get(name.partition(".")[0]) or reasons.get(name):
             unused[name] = reason
@@ -30,7 +35,7 @@ def _reasons(recipe: Recipe, table: Mapping[str, Any]) -> dict[str, str]:
 
     if not analysis.track:
         because(f"method {recipe.method} learns without trajectories", "tracker", "video.size")
-    if analysis.tracker.subtract_background and table["tracker"].get("camera") == "moving":
+    if analysis.tracker.subtract_background and table.get("tracker", {}).get("camera") == "moving":
         because("subtracting the background needs a fixed camera, and overrides it", "tracker.camera")
     if used.get("dtd", {}).get("join") == "alone":
         because('with join = "alone" there are no Fisher vectors', *(f"fisher.{k}" for k in used["fisher"] if k != "c"))

@@ -94,6 +94,6 @@ def comparison_chart(comparison: Comparison, kind: str = "svg") -> bytes:
 def plot_comparison(comparison: Comparison, path: PathLike) -> None:
     """As PNG, SVG or PDF."""
     content = comparison_chart(comparison, check_suffix(Path(path), PLOT_SUFFIXES)[1:])
-    check_replaceable(Path(path))
+    check_replaceable(Path(path), "plot")
     with replacing(Path(path)) as file:
         file.write(content)

@@ -88,6 +88,6 @@ def rendered(drawing: Figure, kind: str) -> bytes:
 
 def save(drawing: Figure, path: Path) -> None:
     content = rendered(drawing, check_suffix(path, PLOT_SUFFIXES)[1:])
-    check_replaceable(path)
+    check_replaceable(path, "plot")
     with replacing(path) as file:
         file.write(content)

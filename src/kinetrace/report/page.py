@@ -29,7 +29,7 @@ def write_report(result: Evaluation | Comparison, path: PathLike, *, command: st
     command
         To show as the way to repeat the run.
     """
-    check_replaceable(Path(path))
+    check_replaceable(Path(path), "report")
     comparison, evaluation = (result, result.picked) if isinstance(result, Comparison) else (None, result)
     truths = [trial.clip.labels for trial in evaluation.trials]
     calibration = reliability(evaluation.predictions, truths, multi_label=evaluation.multi_label)

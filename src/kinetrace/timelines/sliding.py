@@ -12,13 +12,14 @@ from kinetrace.checks import check_range
 from kinetrace.data.clips import is_background
 from kinetrace.data.segments import PIECE_SECONDS
 from kinetrace.errors import InputError, KinetraceError
-from kinetrace.execution.runtime import PathLike, RunOptions, Runtime
+from kinetrace.execution.runtime import PathLike, RunOptions
 from kinetrace.execution.threads import single_threaded_libraries
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.footage import Footage, reached, signatures_of
 from kinetrace.features.pipeline import features_of
 from kinetrace.features.selection import Selection
 from kinetrace.model.model import Model, as_model
+from kinetrace.model.options import runtime_for
 from kinetrace.timelines.agreement import Agreement, agreement, read_truth, true_intervals
 from kinetrace.timelines.intervals import ClassTotal, Interval, class_totals, merge_intervals, without_overlaps
 from kinetrace.video.clock import Clock, Grid, Length, required_clock
@@ -87,7 +88,8 @@ def timeline(
     truth
         A table with `label`, `start` and `end`, against which the timeline is measured.
     """
-    model, path, runtime = as_model(model), Path(video), Runtime.of(**options)
+    model, path = as_model(model), Path(video)
+    runtime = runtime_for(model.recipe, options)
     check_range("min_score", min_score, 0.0, 1.0)
     grid = window_grid(model, window, step)
     rows = None if truth is None else read_truth(Path(truth), path, model.classes)

@@ -14,6 +14,7 @@ SHORTEST_LENGTH = 8
 """A track of fewer steps cannot be judged."""
 
 _JUMP_SHARE = 0.9
+_BLEND_SHARE, _BLEND_FRAMES = 0.95, 13  # a change of rate can spread a cut over two moves, which shows among many
 _LAG = 3  # frames between two patches that are compared. Flow is fitted to the noise of neighbouring ones
 
 # A track is convincing if following it leaves so little of its patch's change, or a little more on a smooth path.
@@ -37,9 +38,7 @@ class Verifier:
     def __init__(self, pyramid: Pyramid, length: int) -> None:
         self._table, self._length = pyramid.table, length
         self._images = deque[np.ndarray](maxlen=int(length / MIN_STEPS) + 2)
-        self._recent = deque[
-            tuple[float, int, float]
-        ]()  # for each cohort its start, its tracks, and the convincing ones
+        self._recent = deque[tuple[float, int, float]]()  # each cohort's start, tracks, and convincing tracks
 
     def see(self, earlier: np.ndarray, later: np.ndarray) -> None:
         """Take the pyramids of the next move."""
@@ -52,8 +51,10 @@ class Verifier:
         if not keep.any():
             return keep
         rows = np.flatnonzero(keep)
-        largest, smoothness = _moves(paths.own_visits, rows)
+        largest, largest_two, smoothness = _moves(paths.own_visits, rows)
         kept, is_motion = np.zeros_like(keep), largest < _JUMP_SHARE
+        if len(paths.times) >= _BLEND_FRAMES:
+            is_motion &= largest_two < _BLEND_SHARE
         rows, limits = rows[is_motion], np.where(smoothness[is_motion] > _SMOOTH, _LEFT_IF_SMOOTH, _LEFT)
         if not len(rows):
             return kept
@@ -83,22 +84,21 @@ class Verifier:
 
 
 @brief_kernel
-def _moves(visits: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The largest move's share of all squared moves, and the correlation of each move with the next."""
-    largest, smoothness = np.empty(len(rows)), np.empty(len(rows))
+def _moves(visits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Of the squared moves, the share of the largest and of the largest two in a row; and neighbours' correlation."""
+    shares = np.empty((3, len(rows)))
     for n, row in enumerate(rows):
-        squares, most, products, last_x, last_y = 1e-9, 0.0, 0.0, 0.0, 0.0
+        squares, most, most_of_two, products, last_x, last_y = 1e-9, 0.0, 0.0, 0.0, 0.0, 0.0
         for frame in range(1, visits.shape[1]):
             x = np.float64(visits[row, frame, 0] - visits[row, frame - 1, 0])
             y = np.float64(visits[row, frame, 1] - visits[row, frame - 1, 1])
-            squares, most, products = (
-                squares + x * x + y * y,
-                max(most, x * x + y * y),
-                products + x * last_x + y * last_y,
-            )
+            square = x * x + y * y
+            squares += square
+            products += x * last_x + y * last_y
+            most, most_of_two = max(most, square), max(most_of_two, square + last_x * last_x + last_y * last_y)
             last_x, last_y = x, y
-        largest[n], smoothness[n] = most / squares, products / squares
-    return largest, smoothness
+        shares[0, n], shares[1, n], shares[2, n] = most / squares, most_of_two / squares, products / squares
+    return shares
 
 
 @brief_kernel

@@ -15,6 +15,7 @@ from kinetrace.errors import InputError, KinetraceError
 NO_CLOCK = "has no times: give a video, or the rate of its frames as --source-fps"
 
 _TICK = 1e-5
+_SUSTAINED_FRAMES = 8
 
 
 def longest_interval(period_seconds: float) -> float:
@@ -59,9 +60,10 @@ class Clock:
         return float(np.diff(self.recorded).sum())
 
     @cached_property
-    def usual_steps(self) -> float:
-        """From one frame to the next."""
-        return float(np.median(np.diff(self.steps)))
+    def quickest_steps(self) -> float:
+        """From frame to frame, at the quickest pace that is kept up. Many cameras slow down while nothing moves."""
+        run = min(_SUSTAINED_FRAMES, self.frames)
+        return float((self.steps[run:] - self.steps[:-run]).min() / run)
 
     def steps_at(self, seconds: np.ndarray) -> np.ndarray:
         return np.interp(seconds, self.seconds, self.steps)

@@ -13,9 +13,9 @@ from kinetrace.video.clock import longest_interval
 from kinetrace.video.containers import open_video
 from kinetrace.video.depth import deep_pixels, image_of, is_deep
 from kinetrace.video.finding import frame_files
-from kinetrace.video.packets import Absent, decode, first_image, is_shown, packets_of
+from kinetrace.video.packets import Absent, decode, is_shown, most_damaged, packets_of, picture
 from kinetrace.video.probing import VideoInfo
-from kinetrace.video.stacks import open_stack
+from kinetrace.video.stacks import first_page, is_wide_tiff, open_stack
 from kinetrace.video.timing import REORDER_DEPTH, Retimer, with_sorted_stamps
 
 MAX_HOURS = 72
@@ -23,6 +23,7 @@ MAX_HOURS = 72
 _THREADED_PIXELS = 500_000  # smaller frames decode sooner than a thread wakes
 _UNSPECIFIED_MATRIX = 2
 
+_Decoded = tuple[av.VideoFrame | Absent, float | None]
 _Stamped = tuple[av.VideoFrame, float | None]
 
 
@@ -48,13 +49,13 @@ def pictures(video: VideoInfo, *, threads: int = 1, mending: Mending | None = No
     """Every frame, in order. A neighbour stands in for one that is damaged. Frame counts in headers are not used."""
     mending = mending or Mending()
     if video.kind == "stack":
-        stamped = _of_stack(video)
+        decoded = _of_stack(video)
     elif video.kind == "folder":
-        stamped = _of_folder(video)
+        decoded = _of_folder(video)
     else:
-        stamped = _of_file(video, threads if video.width * video.height > _THREADED_PIXELS else 1, mending)
-    for picture in _timed(stamped, video, mending):
-        yield picture._replace(image=_convertible(picture.image, video))
+        decoded = _of_file(video, threads if video.width * video.height > _THREADED_PIXELS else 1)
+    for frame in _timed(_mended(decoded, video, mending), video, mending):
+        yield frame._replace(image=_convertible(frame.image, video))
 
 
 def count_frames(video: VideoInfo) -> int:
@@ -83,36 +84,46 @@ def _until_started(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
             return
 
 
-def _of_stack(video: VideoInfo) -> Iterator[_Stamped]:
+def _of_stack(video: VideoInfo) -> Iterator[_Decoded]:
     with open_stack(video.path) as stack:
         for pixels in map(stack.pixels, range(len(stack))):
             yield image_of(video.levels.apply(pixels) if video.levels else pixels), None
 
 
-def _of_folder(video: VideoInfo) -> Iterator[_Stamped]:
-    for file in frame_files(video.path):
-        with open_video(file) as (container, stream):
-            image = first_image(file, container, stream)
-        yield image, None
+def _of_folder(video: VideoInfo) -> Iterator[_Decoded]:
+    files = frame_files(video.path)
+    wide_levels = video.levels if is_wide_tiff(files[0]) else None
+    for file in files:
+        try:
+            yield image_of(wide_levels.apply(first_page(file))) if wide_levels else picture(file), None
+        except InputError:
+            yield Absent.DAMAGED, None
 
 
-def _of_file(video: VideoInfo, threads: int, mending: Mending) -> Iterator[_Stamped]:
+def _of_file(video: VideoInfo, threads: int) -> Iterator[_Decoded]:
     with open_video(video.path) as (container, stream):
         tick = float(stream.time_base or 0) if video.cadence else 0
         images = decode(video.path, stream, packets_of(video.path, container, stream), threads)
-        stamped = (
+        yield from with_sorted_stamps(
             (image, None if isinstance(image, Absent) or image.pts is None or not tick else image.pts * tick)
             for image in images
         )
-        for number, (image, stamp, absent) in enumerate(_with_stand_ins(with_sorted_stamps(stamped), video.fps or 1)):
-            if absent is Absent.DAMAGED:
-                mending.damaged.append(number)
-            mending.repeats += absent is Absent.REPEAT
-            yield image, stamp
+
+
+def _mended(decoded: Iterable[_Decoded], video: VideoInfo, mending: Mending) -> Iterator[_Stamped]:
+    number = 0
+    for number, (image, stamp, absent) in enumerate(_with_stand_ins(decoded, video.fps or 1)):
+        if absent is Absent.DAMAGED:
+            mending.damaged.append(number)
+        mending.repeats += absent is Absent.REPEAT
+        yield image, stamp
+    if len(damaged := mending.damaged) > most_damaged(number + 1):
+        cause = f"{len(damaged)} of its {number + 1} frames cannot be decoded, from frame {damaged[0]} on"
+        raise InputError(video.path, f"the video is damaged: {cause}")
 
 
 def _with_stand_ins(
-    stamped: Iterable[tuple[av.VideoFrame | Absent, float | None]], fps: float
+    stamped: Iterable[_Decoded], fps: float
 ) -> Iterator[tuple[av.VideoFrame, float | None, Absent | None]]:
     """A decoder reports a bad packet a few frames early, so its stand-in waits for a hole in the stamps."""
     owed = deque[Absent]()

@@ -22,8 +22,11 @@ class Levels:
     def measure(cls, samples: Iterable[np.ndarray]) -> "Levels":
         """The range of the fewest bits that hold the values; or their own range, if they fill little of that."""
         thinned = [s[:: len(s) // _SAMPLED_SIDE + 1, :: s.shape[1] // _SAMPLED_SIDE + 1].ravel() for s in samples]
-        values = np.nan_to_num(np.concatenate(thinned).astype(float), posinf=0, neginf=0)
-        low, high = np.percentile(values, [_OUTLIERS, 100 - _OUTLIERS]).tolist()
+        values = np.concatenate(thinned)
+        values = values.view(np.uint8) if values.dtype == bool else values
+        # A mask or a burned-in clock may be drawn in the type's own white, far above the sensor's.
+        values = values[np.isfinite(values) if values.dtype.kind == "f" else values != np.iinfo(values.dtype).max]
+        low, high = np.percentile(values if len(values) else [0], [_OUTLIERS, 100 - _OUTLIERS]).tolist()
         white = next((white for white in (1, *_WHITES) if high <= white), None)
         if white and low >= 0 and (high - low > white / 8 or high == low):
             return cls(0, white)

@@ -10,8 +10,10 @@ from av.video.stream import VideoStream
 
 from kinetrace.errors import InputError
 from kinetrace.execution import stalls
+from kinetrace.video.containers import open_video
 
 _VP8_SHOWN = 0x10  # a bit of a frame's first byte (RFC 6386, section 9.1)
+_PATIENCE = 50  # damage may lie at the start, and be little of the whole
 
 
 class Absent(Enum):
@@ -38,6 +40,10 @@ def packets_of(path: Path, container: InputContainer, stream: VideoStream) -> It
         yield held
 
 
+def most_damaged(frames: int) -> int:
+    return 2 + frames // 50
+
+
 def is_shown(packet: av.Packet) -> bool:
     """An edit list can hide a packet, and VP8 has frames that only serve to predict others."""
     if packet.size and packet.stream.name in ("vp8", "libvpx"):
@@ -48,7 +54,7 @@ def is_shown(packet: av.Packet) -> bool:
 def decode(
     path: Path, stream: VideoStream, packets: Iterable[av.Packet], threads: int = 1
 ) -> Iterator[av.VideoFrame | Absent]:
-    """The images in order. A video in which many packets fail is refused."""
+    """The images in order. It gives up if far more packets fail than a whole video may have."""
     if not (codec := stream.codec_context).is_open:
         codec.thread_type, codec.thread_count = "AUTO", threads
     good = bad = 0
@@ -61,7 +67,7 @@ def decode(
                 images = stream.decode(packet)
         except av.FFmpegError:
             bad += good > 0
-            if bad > 2 + good // 50:
+            if bad > _PATIENCE + most_damaged(good):
                 raise InputError(path, f"the video is damaged: decoding fails after frame {good}") from None
             if good or (packet is not None and packet.is_keyframe):  # a stream may begin between key frames
                 yield Absent.DAMAGED
@@ -75,6 +81,11 @@ def decode(
 def first_image(path: Path, container: InputContainer, stream: VideoStream) -> av.VideoFrame:
     images = decode(path, stream, packets_of(path, container, stream))
     return next(image for image in images if not isinstance(image, Absent))
+
+
+def picture(path: Path) -> av.VideoFrame:
+    with open_video(path) as (container, stream):
+        return first_image(path, container, stream)
 
 
 def _then_flush(packets: Iterable[av.Packet]) -> Iterator[av.Packet | None]:

@@ -1,6 +1,6 @@
 """What the start of a video says about it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -17,16 +17,17 @@ from kinetrace.errors import InputError
 from kinetrace.video.containers import check_frame_size, footage_streams, open_video
 from kinetrace.video.depth import Levels, deep_pixels, is_deep
 from kinetrace.video.finding import IMAGE_SUFFIXES, frame_files, missing_frames
-from kinetrace.video.packets import first_image, is_shown, packets_of
-from kinetrace.video.stacks import is_stack, open_stack
-from kinetrace.video.timing import Cadence, measure_cadence, with_sorted_stamps
+from kinetrace.video.packets import first_image, is_shown, packets_of, picture
+from kinetrace.video.stacks import first_page, is_stack, is_wide_tiff, open_stack
+from kinetrace.video.timing import ARRIVAL_SECONDS, Cadence, measure_cadence, with_sorted_stamps
 from kinetrace.video.truncation import is_unfinished
 
 NO_RATE = "states no frame rate; give it as --source-fps"
 
-_PROBED_PACKETS = (120, 2000)  # the second, if the first span under a second
+_PROBED_PACKETS = (120, 2000)  # the second, if the first may be bunched
 _SAMPLED_FRAMES = 8
 _MAX_CODEC_FPS = 500  # more is the tick of a clock, not a rate
+_FIXED_CLOCK_FORMATS = ("h261", "h263")  # they state 29.97, whatever their rate
 _LATE_SECONDS = 0.5
 _NO_TIMESTAMPS = 0x80  # AVFMT_NOTIMESTAMPS
 _FULL_RANGE = Levels(0, 65535)
@@ -112,18 +113,22 @@ def _spread(count: int) -> list[int]:
 
 
 def _probe_folder(folder: Path) -> VideoInfo:
-    def deep_samples() -> Iterator[np.ndarray]:
+    def samples(read: Callable[[Path], np.ndarray]) -> Iterator[np.ndarray]:
         for number in _spread(len(frames)):
-            with open_video(frames[number]) as (container, stream):
-                yield deep_pixels(first_image(frames[number], container, stream))
+            with suppress(InputError):  # decoding names it
+                yield read(frames[number])
 
     frames = frame_files(folder)
-    with open_video(frames[0]) as (container, stream):
-        first = first_image(frames[0], container, stream)
-        video = _described(folder, stream, first)
+    if is_wide_tiff(frames[0]):
+        video = _probe_stack(frames[0])
+        levels: Levels | None = Levels.measure(samples(first_page))
+    else:
+        with open_video(frames[0]) as (container, stream):
+            first = first_image(frames[0], container, stream)
+            video = _described(folder, stream, first)
+        levels = _unless_full(Levels.measure(samples(lambda f: deep_pixels(picture(f))))) if is_deep(first) else None
     missing = missing_frames(frames)
-    levels = _unless_full(Levels.measure(deep_samples())) if is_deep(first) else None
-    return replace(video, kind="folder", levels=levels, problems=(missing,) if missing else ())
+    return replace(video, path=folder, kind="folder", levels=levels, problems=(missing,) if missing else ())
 
 
 def _probe_stack(path: Path) -> VideoInfo:
@@ -237,9 +242,9 @@ def _deep_samples(
 
 def _cadence(path: Path, container: InputContainer, stream: VideoStream) -> Cadence | None:
     """FFmpeg makes up stamps at 25 fps for a raw stream, unless the codec's own headers state a rate."""
-    stated = float(stream.codec_context.framerate or 0)
-    by_codec = Cadence.even(1 / stated) if 0 < stated <= _MAX_CODEC_FPS else None
     name = container.format.name
+    stated = 0 if name in _FIXED_CLOCK_FORMATS else float(stream.codec_context.framerate or 0)
+    by_codec = Cadence.even(1 / stated) if 0 < stated <= _MAX_CODEC_FPS else None
     is_raw = container.format.flags & _NO_TIMESTAMPS or name.endswith("_pipe") or name == "image2"
     if is_raw and not by_codec:
         return None
@@ -255,7 +260,11 @@ def _first_stamps(path: Path, container: InputContainer, stream: VideoStream) ->
     for packet in filter(is_shown, packets_of(path, container, stream)):
         shown.append(None if packet.pts is None else packet.pts * tick)
         decoded.append(None if packet.dts is None else packet.dts * tick)
-        known = [stamp for stamp in shown if stamp is not None] if len(shown) % _PROBED_PACKETS[0] == 0 else []
-        if len(shown) >= _PROBED_PACKETS[1] or (known and max(known) - min(known) >= 1):
+        if len(shown) >= _PROBED_PACKETS[1] or (len(shown) == _PROBED_PACKETS[0] and _are_well_apart(shown)):
             break
     return decoded if None in shown else [stamp for _, stamp in with_sorted_stamps((None, each) for each in shown)]
+
+
+def _are_well_apart(stamps: list[float | None]) -> bool:
+    known = sorted(stamp for stamp in stamps if stamp is not None)
+    return len(known) > 1 and bool(np.median(np.diff(known)) >= ARRIVAL_SECONDS)

@@ -22,6 +22,7 @@ _MOST_MOMENTS = 6000  # ten minutes of motion
 _ARRAYS = ("moments", "changes", "sizes")
 _LAG = 3
 _NOISE = 1.0  # grey levels
+_BLACK = 24
 _LONGEST_INTERVAL_SECONDS = 5
 
 
@@ -110,4 +111,16 @@ class SignatureRecorder:
 
 def _thumbnail(pixels: np.ndarray) -> np.ndarray:
     grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    return cv2.resize(grey, (SIDE, SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
+    picture = _without_bars(_without_bars(grey).T).T
+    return cv2.resize(picture, (SIDE, SIDE), interpolation=cv2.INTER_AREA).astype(np.float32)
+
+
+def _without_bars(grey: np.ndarray) -> np.ndarray:
+    """Cut equal black bars from the top and the bottom. The dark around a lit subject has no such straight edge."""
+    if max(grey[0].max(), grey[-1].max()) > _BLACK:
+        return grey
+    lit = grey.max(axis=1) > _BLACK
+    bar = int(min(lit.argmax(), lit[::-1].argmax()))
+    inside = grey[bar : len(grey) - bar]
+    edges = inside[[len(inside) // 20, -1 - len(inside) // 20]]
+    return inside if (edges > _BLACK).mean() > 0.5 else grey

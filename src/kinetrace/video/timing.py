@@ -17,8 +17,10 @@ _Item = TypeVar("_Item")
 
 REORDER_DEPTH = 8
 
-_ARRIVAL_SECONDS = 0.008  # frames that are closer than this may have been stamped on arrival
-_CLAMPED_SECONDS = 0.003  # in other videos only these are doubted, since a phone's slow motion has 240 frames a second
+ARRIVAL_SECONDS = 0.015
+"""Frames that are closer than this may have been stamped on arrival."""
+
+_CLAMPED_SECONDS = 0.003  # these are always doubted. A phone's slow motion has 240 frames a second
 _MOST_BEHIND_SECONDS = 1.0
 _SPARSE_SLACK_SECONDS = 0.5
 
@@ -49,11 +51,11 @@ def measure_cadence(stamps: Sequence[float | None]) -> Cadence | None:
     """From the stamps, in seconds, of consecutive frames. None if they never advance."""
     known = [(number, stamp) for number, stamp in enumerate(stamps) if stamp is not None]
     periods = _periods(known)
-    ends = [this for this, after in pairwise(known) if not 0 <= after[1] - this[1] < _ARRIVAL_SECONDS]
+    ends = [this for this, after in pairwise(known) if not 0 <= after[1] - this[1] < ARRIVAL_SECONDS]
     between_bunches = [period for period in _periods(ends) if period > 0]
-    if len(between_bunches) > 1 and statistics.median_low(between_bunches) > 4 * statistics.median_low(periods):
+    if len(between_bunches) > 1 and statistics.median_low(between_bunches) > 2 * statistics.median_low(periods):
         period = _usual(between_bunches)
-        return Cadence(period, period / 4)
+        return Cadence(period, period / 2)
     if not (advancing := [period for period in periods if period > 0]):
         return None
     if len(known) < len(stamps) / 2:
@@ -112,7 +114,7 @@ class Retimer:
 
     def seconds(self, stamp: float | None, next_stamp: float | None) -> float:
         period, bunch = self._cadence.period_seconds, self._cadence.bunch_seconds
-        if stamp is None or (next_stamp is not None and 0 <= next_stamp - stamp < bunch):
+        if stamp is None or (next_stamp is not None and self._is_bunched(stamp, next_stamp)):
             self.guessed += 1
             self._now += period
             return self._now
@@ -130,3 +132,9 @@ class Retimer:
         seconds, self._last_stamp = stamp - self._origin, stamp
         self._now = seconds if seconds >= self._now + bunch else self._now + period / 2  # the stamps soon catch up
         return self._now
+
+    def _is_bunched(self, stamp: float, next_stamp: float) -> bool:
+        """A looser bunch is known by coming late, after a pause that its frames would fill."""
+        period, apart = self._cadence.period_seconds, next_stamp - stamp
+        is_late = self._origin is not None and stamp - self._origin > self._now + 1.1 * period
+        return 0 <= apart < max(self._cadence.bunch_seconds, min(ARRIVAL_SECONDS, period / 3) if is_late else 0)
