@@ -21,13 +21,13 @@ from measuring import installed, measure, print_table
 
 SIZES = {(160, 120): 240, (320, 240): 240, (1280, 720): 60}  # and the frames at each
 STAGES = {
-    "decoding": ("pictures", "grey"),
-    "pyramid": ("shrink",),
-    "corner strength": ("corner_strengths",),
-    "flow": ("prepare", "between"),
-    "camera": ("spread_points", "match_points", "fit_homography", "at_levels"),
-    "tracking": ("seed", "advance", "travels_by_itself", "verified"),
-    "histograms": ("patches", "collect"),
+    "decoding": ("decoding.pictures", "framing.grey"),
+    "pyramid": ("pyramid.shrink",),
+    "corner strength": ("corners.corner_strengths",),
+    "flow": ("farneback.prepare", "farneback.between"),
+    "camera": ("matching.spread_points", "matching.match_points", "homography.fit_homography", "pyramid.at_levels"),
+    "tracking": ("live_tracks.seed", "live_tracks.advance", "foreground.travels_by_itself", "verifying.verified"),
+    "histograms": ("describing.patches", "describing.collect"),
 }
 
 
@@ -61,7 +61,7 @@ def profile(video: Path, frames: int) -> list[str]:
     with cProfile.Profile() as profiler:
         extract(video)
     stats = pstats.Stats(profiler)
-    spent = {name: row[3] for (file, _, name), row in stats.stats.items() if "kinetrace" in file}
+    spent = {f"{Path(file).stem}.{name}": row[3] for (file, _, name), row in stats.stats.items()}
     seconds = [sum(spent[function] for function in functions) for functions in STAGES.values()]
     return [f"{1000 * s / frames:.2f}" for s in (*seconds, stats.total_tt - sum(seconds))]
 
