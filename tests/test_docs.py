@@ -113,6 +113,9 @@ def test_the_documented_defaults(method):
     documented = tomllib.loads(blocks(ROOT / "docs/settings.md", "toml")[0])
     deep = tomllib.loads(blocks(ROOT / "docs/deep.md", "toml")[0])
     dtd = tomllib.loads(blocks(ROOT / "docs/dtd.md", "toml")[0])
+    if method == "auto":
+        for section, own in tomllib.loads(blocks(ROOT / "docs/settings.md", "toml")[1]).items():
+            documented[section] |= own
     if method == "dtd":
         documented["fisher"] |= dtd["fisher"]
     assert Recipe.from_table(dtd | documented | deep | {"method": method}) == Recipe.from_table(

@@ -10,13 +10,18 @@ from typing import TYPE_CHECKING, Any
 from kinetrace.errors import InputError, KinetraceError
 
 if TYPE_CHECKING:
+    from kinetrace.data.clips import Clip, Dataset
+    from kinetrace.data.reading import read_dataset
     from kinetrace.evaluation.comparison import Comparison, compare
     from kinetrace.evaluation.evaluating import evaluate
     from kinetrace.evaluation.results import Evaluation
+    from kinetrace.execution.runtime import RunOptions
     from kinetrace.explanation.explaining import Explanation, explain
     from kinetrace.export.extracting import extract
     from kinetrace.inspection.facts import info
+    from kinetrace.model.classifier import VideoClassifier
     from kinetrace.model.model import Model, Prediction, load
+    from kinetrace.model.options import Options
     from kinetrace.model.training import train
     from kinetrace.report.explanation_video import draw_explanation
     from kinetrace.report.page import write_report
@@ -31,6 +36,11 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
+    "data.clips": ("Clip", "Dataset"),
+    "data.reading": ("read_dataset",),
+    "execution.runtime": ("RunOptions",),
+    "model.classifier": ("VideoClassifier",),
+    "model.options": ("Options",),
     "evaluation.comparison": ("Comparison", "compare"),
     "evaluation.evaluating": ("evaluate",),
     "evaluation.results": ("Evaluation",),
@@ -50,16 +60,21 @@ _HOMES = {
 }
 
 __all__ = [
+    "Clip",
     "Comparison",
+    "Dataset",
     "Evaluation",
     "Explanation",
     "InputError",
     "KinetraceError",
     "Model",
+    "Options",
     "Prediction",
+    "RunOptions",
     "Timeline",
     "TrackerSettings",
     "Trajectories",
+    "VideoClassifier",
     "VideoSettings",
     "compare",
     "draw_explanation",
@@ -70,6 +85,7 @@ __all__ = [
     "extract_trajectories",
     "info",
     "load",
+    "read_dataset",
     "read_trajectories",
     "stream_trajectories",
     "timeline",

@@ -13,7 +13,7 @@ from kinetrace.features.footage import overlapping
 
 def dataset(**columns):
     rows = [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
-    return Dataset(Path("labels.csv"), tuple(Clip(Path(str(i)), ("x",), **row) for i, row in enumerate(rows)))
+    return Dataset(tuple(Clip(Path(str(i)), ("x",), **row) for i, row in enumerate(rows)), Path("labels.csv"))
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 9)), min_size=1, max_size=60), st.integers(2, 6))

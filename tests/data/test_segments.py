@@ -15,7 +15,7 @@ def place(*rows, seconds=20, background=True):
     clips = [Clip(VIDEO, (name,), segment=Segment(*span), line=n) for n, (name, *span) in enumerate(rows, 2)]
     frames = np.arange(10 * seconds + 1.0)
     data, errors = place_segments(
-        Dataset(Path("t.csv"), tuple(clips)), {VIDEO: Clock(frames / 10, frames)}, background=background
+        Dataset(tuple(clips), Path("t.csv")), {VIDEO: Clock(frames / 10, frames)}, background=background
     )
     return [("+".join(clip.labels), *clip.span) for clip in data.clips], [error.cause for error in errors]
 

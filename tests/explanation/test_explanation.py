@@ -47,7 +47,7 @@ def test_the_networks_shares_lack_only_what_blank_canvases_score(clips, new_clip
     clip, part = features_of(video, model.recipe.analysis, Runtime.of()), model.head.channels["texture"]
     blank = part.features(clip.between(0, 0)) / np.linalg.norm(part.features(clip))
     assert found.other == pytest.approx(
-        model.head.kernels[1].arrays["weights"][model.classes.index(found.label)] @ blank, abs=0.01
+        model.head.terms["texture"].kernel.arrays["weights"][model.classes.index(found.label)] @ blank, abs=0.01
     )
 
 

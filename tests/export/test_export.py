@@ -34,7 +34,10 @@ def test_namesakes_never_overwrite_each_other(tmp_path):
 def test_vectors_under_a_models_codebook(model, new_clips, tmp_path):
     (result,) = kinetrace.extract(new_clips / "wave/person0_wave.mp4", tmp_path, "fisher", model=model)
     with np.load(result.output) as arrays:
-        assert model.classes[(model.head.kernels[0].arrays["weights"][:, :-1] @ arrays["vector"]).argmax()] == "wave"
+        assert (
+            model.classes[(model.head.terms["fisher"].kernel.arrays["weights"][:, :-1] @ arrays["vector"]).argmax()]
+            == "wave"
+        )
         assert np.linalg.norm(arrays["vector"]) == pytest.approx(5**0.5)
     with pytest.raises(KinetraceError, match="trained with method bow"):
         kinetrace.extract(new_clips, tmp_path, "bow", model=model)

@@ -129,10 +129,18 @@ def test_an_explanation(method, trained, new_clips, run, tmp_path):
     assert len(found.shares) == len(found.points)
     assert (len(found.shares) > 100) == (Needs.TRAJECTORIES in METHODS[method].needs)
     assert len(found.times) == len(found.evidence) > 1
-    if method in ("fisher", "bow"):
+    if method in ("auto", "fisher", "bow"):
         assert found.shares.sum() == pytest.approx(found.decision - found.intercept, abs=1e-3)
     kinetrace.draw_explanation(found, tmp_path / "a.mp4")
     assert len(rgb_frames(tmp_path / "a.mp4")) == 36
+
+
+def test_vectors_are_nearest_within_a_class(trained, new_clips, run):
+    videos = sorted(new_clips.glob("*/*"))
+    vectors = trained.transform(videos, **run)
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-4)
+    assert (vectors @ vectors.T - 2 * np.eye(6)).argmax(axis=1).tolist() == [1, 0, 3, 2, 5, 4]
+    assert trained.transform(videos, width=7, **run).shape == (6, 7)
 
 
 def test_frames_in_memory(trained, new_clips, run):

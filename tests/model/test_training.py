@@ -64,7 +64,7 @@ def test_settings_reach_the_model(clips, new_clips, tmp_path):
         size=100, fps=25, crop=(20, 0, 120, 120), crop_frame=(160, 120)
     )
     assert model.recipe.analysis.tracker.camera == "fixed"
-    assert model.head.kernels[0].arrays["weights"].shape == (3, 2 * 4 * (54 + 48) + 1)
+    assert model.head.terms["fisher"].kernel.arrays["weights"].shape == (3, 2 * 4 * (54 + 48) + 1)
     assert model.predict(new_clips / "wave/person0_wave.mp4").label == "wave"
 
 

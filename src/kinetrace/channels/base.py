@@ -118,8 +118,12 @@ class Channel(ABC):
         """What `encode` gives for each (start, stop) in steps. Starts and stops must not decrease."""
         return (self.encode(video.between(*span)) for span in spans)
 
+    def parts(self, name: str) -> dict[str, slice]:
+        """The columns of its vectors that get a weight of their own, given its name. It is asked once it is fitted."""
+        return {name: slice(None)}
+
     def new_kernel(self) -> Kernel:
-        """How its vectors are compared. It is asked once the channel is fitted."""
+        """How a part of its vectors is compared. It is asked once it is fitted."""
         return LinearKernel()
 
     def shares(self, selection: Selection, direction: np.ndarray) -> np.ndarray:

@@ -72,9 +72,12 @@ class CodebookChannel(Channel):
     def _normalised(self, pooled: np.ndarray) -> np.ndarray:
         return pooled
 
+    def _sample(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
+        return self._chosen(sample_descriptors(data.selections, self._sample_size, data.seed, runtime))
+
     def fit(self, data: TrainingSet, runtime: Runtime) -> Encoded:
         for _ in runtime.progress([None], "Fitting the codebook", 1):
-            sample = self._chosen(sample_descriptors(data.selections, self._sample_size, data.seed, runtime))
+            sample = self._sample(data, runtime)
             self.encoder = self._new_encoder(len(sample), data.seed, runtime.jobs).fit(sample)
         del sample
         count = len(data.selections)
@@ -82,7 +85,7 @@ class CodebookChannel(Channel):
         return Encoded(gather(vectors, count, runtime.feature_cache.folder))
 
     def features(self, selection: Selection) -> np.ndarray:
-        """The vector as the papers define it, without stillness."""
+        """The vector without stillness."""
         return self._normalised(self._pooled(selection))
 
     def window_features(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:

@@ -1,7 +1,7 @@
 """How a channel's vectors are compared, and what SVMs must keep of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -36,11 +36,12 @@ class Kernel(ABC):
         """``coefficients @ kernel(training vectors, vector)``."""
 
     @abstractmethod
-    def direction(self, encode: Callable[[], np.ndarray], index: int) -> np.ndarray:
-        """A weight for each value of a vector, under which they add up to its evidence for one class.
+    def direction(self, vector: np.ndarray, index: int) -> np.ndarray:
+        """A weight for each value of a vector, under which they add up to its evidence for one class."""
 
-        `encode` gives the vector. It is called only if the weights depend on it.
-        """
+    def embedded(self, vector: np.ndarray) -> np.ndarray:
+        """The vector in a form whose inner products rank pairs much as this kernel does."""
+        return vector
 
 
 class LinearKernel(Kernel):
@@ -53,7 +54,7 @@ class LinearKernel(Kernel):
     def evidence(self, vector: np.ndarray) -> np.ndarray:
         return self.arrays["weights"] @ vector
 
-    def direction(self, encode: Callable[[], np.ndarray], index: int) -> np.ndarray:
+    def direction(self, vector: np.ndarray, index: int) -> np.ndarray:
         return self.arrays["weights"][index]
 
 
@@ -66,6 +67,9 @@ class ChiSquaredKernel(Kernel):
     def __init__(self, sizes: Sequence[int]) -> None:
         super().__init__()
         self._sizes = sizes
+
+    def embedded(self, vector: np.ndarray) -> np.ndarray:
+        return np.sqrt(vector)
 
     def _histograms(self, rows: np.ndarray) -> list[np.ndarray]:
         return [rows[:, part].copy() for part in column_parts(self._sizes, sum(self._sizes))]
@@ -102,13 +106,12 @@ class ChiSquaredKernel(Kernel):
         of_motion = self.arrays["coefficients"] @ np.exp(-self.arrays["rates"] @ distances)
         return _moving(vector[-1]) * of_motion + vector[-1] * self.arrays["stillness"]
 
-    def direction(self, encode: Callable[[], np.ndarray], index: int) -> np.ndarray:
+    def direction(self, vector: np.ndarray, index: int) -> np.ndarray:
         """Between histograms h and s, χ² is Σh + Σs - 4 Σ hs / (h + s), so a kernel's exponent is a sum over words.
 
         What the kernel gains over having no word in common is divided as that sum is. The rest, which
         nearly cancels over the support vectors, falls on all words alike.
         """
-        vector = encode()
         words, support, rates = vector[:-1], self.arrays["support"], np.repeat(self.arrays["rates"], self._sizes)
         slopes = 4 * rates * support / np.maximum(support + words, 1e-12)
         common, floors = slopes @ words, np.exp(-(support + words) @ rates)

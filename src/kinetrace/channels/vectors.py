@@ -4,6 +4,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterable
+from copy import copy
 from functools import partial, reduce
 from itertools import chain
 from pathlib import Path
@@ -23,6 +24,7 @@ class OnDisk:
 
     def __init__(self, rows: Iterable[np.ndarray], width: int, folder: Path) -> None:
         self._width, self._count, self._reading = width, 0, threading.Lock()
+        self.columns = slice(None)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             self._file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
@@ -45,10 +47,19 @@ class OnDisk:
         with self._reading:
             self._file.seek(4 * self._width * start)
             self._file.readinto(block.data)
-        return block
+        return block[:, self.columns]
 
 
 Vectors: TypeAlias = np.ndarray | OnDisk
+
+
+def columns_of(vectors: Vectors, columns: slice) -> Vectors:
+    """A view of some columns. It must not outlive the vectors."""
+    if isinstance(vectors, np.ndarray):
+        return vectors[..., columns]
+    view = copy(vectors)
+    view.columns = columns
+    return view
 
 
 def gather(rows: Iterable[np.ndarray], count: int, folder: Path) -> Vectors:
@@ -86,3 +97,12 @@ def _products(rows: np.ndarray, vectors: Vectors, block: slice) -> np.ndarray:
 def weighted_sums(weights: np.ndarray, vectors: Vectors) -> np.ndarray:
     """``weights @ vectors``, in single precision."""
     return reduce(np.add, (weights[:, block].astype(np.float32) @ vectors[block] for block in _blocks(vectors)))
+
+
+def products(vectors: Vectors, others: np.ndarray) -> np.ndarray:
+    """``vectors @ others.T``."""
+    return np.vstack([vectors[block] @ others.T for block in _blocks(vectors)])
+
+
+def lengths(vectors: Vectors) -> np.ndarray:
+    return np.concatenate([np.linalg.norm(vectors[block], axis=1) for block in _blocks(vectors)])

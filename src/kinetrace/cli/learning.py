@@ -12,6 +12,7 @@ import kinetrace
 from kinetrace.cli import options as opt
 from kinetrace.cli import printing
 from kinetrace.cli.terminal import Terminal
+from kinetrace.errors import KinetraceError
 from kinetrace.report.tables import write_csv
 from kinetrace.text import printable
 
@@ -78,13 +79,19 @@ def evaluate(
     model: Annotated[Path | None, Option(metavar="FILE", help="Test this model in place of cross-validating.")] = None,
     folds: opt.Folds = None,
     as_json: opt.Json = False,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Also write each test clip's prediction.")] = None,
     report: opt.Report = None,
     **options: Any,
 ) -> None:
     """Measure accuracy on clips that training has not seen."""
+    if csv and report and csv.resolve() == report.resolve():
+        raise KinetraceError("each output needs a file of its own")
+    opt.check_output(csv, "table of tests", [data, model, options.get("config")])
     opt.check_output(report, "report", [data, model], _PAGES)
     result = kinetrace.evaluate(data, method, model=model, folds=folds, diagnose=report is not None, **options)
     terminal.result(json.dumps(result.to_dict()) if as_json else printing.evaluation_text(result))
+    if csv:
+        printing.write_trials(csv, result)
     if report:
         kinetrace.write_report(result, report, command=_this_command())
         terminal.say(f"Wrote {report}")
@@ -94,7 +101,7 @@ def evaluate(
 def compare(
     terminal: Terminal,
     data: opt.Data,
-    methods: Annotated[str, Option(metavar="M,M", help="The methods to compare.")] = "fisher,bow",
+    methods: Annotated[str, Option(metavar="M,M", help="The methods to compare.")] = "auto,fisher,bow",
     folds: opt.Folds = None,
     as_json: opt.Json = False,
     report: opt.Report = None,

@@ -20,7 +20,7 @@ Data = Annotated[Path, Argument(help="A folder with a subfolder for each class, 
 Model = Annotated[Path, Argument(help="A file that train wrote.")]
 Videos = Annotated[list[Path], Argument(metavar="PATH...", help="Videos, and folders to search.")]
 Method = Annotated[
-    str | None, Option(metavar="NAME", help="fisher (the default), bow, dtd, backbone, hallucinate or fusion.")
+    str | None, Option(metavar="NAME", help="auto (the default), fisher, bow, dtd, backbone, hallucinate or fusion.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Folds = Annotated[int | None, Option(metavar="N", help="Number of folds (default 5).")]
@@ -61,7 +61,7 @@ SETTINGS = _group(
     size=(int, "N", "Shorter side at which video is analysed."),
     fps=(float, "N", "Rate at which video is analysed."),
     crop=(str, "X,Y,W,H", "Analyse only this region, in pixels."),
-    camera=(str, "moving|fixed", "moving (the default) removes camera motion."),
+    camera=(str, "moving|fixed", "moving removes camera motion (the usual choice)."),
     subtract_background=(bool, "", "For a fixed camera: track only ViBe's foreground.", "--subtract-background"),
     preset=(str, "fast|original", "fast (the default), or the features of the 2013 programs."),
     backbone=(str, "NAME", "i3d, or a Hugging Face model (default: X-CLIP)."),

@@ -24,12 +24,15 @@ def predict(
     paths: opt.Videos,
     as_json: opt.Json = False,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write a table of labels and scores.")] = None,
+    always_label: Annotated[
+        bool, Option("--always-label", help="Give the nearest class even to motion that is unlike the training clips.")
+    ] = False,
     **options: Any,
 ) -> None:
     """Give each video a label and a probability for every class."""
     opt.check_output(csv, "table of predictions", [model, *paths])
     trained, predictions = kinetrace.load(model), []
-    for result in trained.predict_many(paths, **options):
+    for result in trained.predict_many(paths, always_label=always_label, **options):
         if isinstance(result, InputError):
             terminal.fail(result)
             continue

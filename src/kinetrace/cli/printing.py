@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
 
+from kinetrace.execution.overwriting import TRIAL_COLUMNS
 from kinetrace.report.tables import write_csv
 from kinetrace.text import clock_time, percent, printable
+from kinetrace.trajectories.settings import TrackerSettings
 
 if TYPE_CHECKING:
     from kinetrace import Comparison, Evaluation, Explanation, Model, Prediction, Timeline
@@ -17,6 +19,12 @@ if TYPE_CHECKING:
 
 _MAX_MATRIX_CLASSES = 25
 _MAX_LINES = 20
+_CHOICES = {
+    ("mirror", True): "yes, left and right count for little",
+    ("mirror", False): "no, left and right tell the classes apart",
+    ("camera", "moving"): "may move, so its motion is removed",
+    ("camera", "fixed"): "fixed, so all motion is kept",
+}
 _LISTS = ("problems", "missing", "shortfalls", "duplicates", "near_duplicates")
 
 
@@ -26,10 +34,19 @@ def training_text(output: Path, model: "Model") -> str:
     scale = f"{size} and {video.fps:g} fps" if video.fps else f"{size}, frame by frame,"
     tool = model.recipe.analysis.backbone.name if model.recipe.analysis.backbone else f"the {preset} preset"
     left_out = f" ({len(model.skipped)} left out)" if model.skipped else ""
-    return (
+    length = model.recipe.analysis.tracker.length
+    steps = "" if length == TrackerSettings().length else f" and trajectories of {length} steps"
+    written = (
         f"Wrote {printable(output)}: {model.recipe.method}, {len(model.classes)} classes, "
-        f"{model.training_clips} clips{left_out}, analysed at {scale} with {printable(tool)}"
+        f"{model.training_clips} clips{left_out}, analysed at {scale} with {printable(tool)}{steps}"
     )
+    return "\n".join([written, *(f"  {name}: {_choice(name, value)}" for name, value in model.choices.items())])
+
+
+def _choice(name: str, value: Any) -> str:
+    if name == "weights":
+        return ", ".join(f"{channel} {weight:.2f}" for channel, weight in value.items())
+    return _CHOICES[name, value]
 
 
 def extraction_text(result: "Extracted") -> str:
@@ -57,6 +74,17 @@ def write_predictions(path: Path, predictions: Iterable["Prediction"], model: "M
         [str(p.path), "; ".join(p.labels), p.reason or "", *map("{:.6f}".format, p.scores.values())]
         for p in predictions
     )
+    write_csv(path, [header, *rows])
+
+
+def write_trials(path: Path, result: "Evaluation") -> None:
+    header = [*TRIAL_COLUMNS, *(f"score:{name}" for name in result.classes)]
+    rows = []
+    for trial in result.trials:
+        row = trial.to_dict()
+        row |= {name: "; ".join(row[name]) for name in ("true", "predicted")} | {"right": int(row["right"])}
+        scores = [f"{row['scores'][name]:.6f}" if name in row["scores"] else "" for name in result.classes]
+        rows.append([*(row[name] for name in TRIAL_COLUMNS), *scores])
     write_csv(path, [header, *rows])
 
 
@@ -186,7 +214,10 @@ def facts_text(facts: Mapping[str, Any]) -> str:
 
 def _plain(value: Any) -> str:
     if isinstance(value, Mapping):
-        return "; ".join(f"{name}: {_plain(each)}" for name, each in value.items()) or "none"
+        inner = {
+            name: f"({_plain(each)})" if isinstance(each, Mapping) else _plain(each) for name, each in value.items()
+        }
+        return "; ".join(f"{name}: {text}" for name, text in inner.items()) or "none"
     if isinstance(value, list | tuple):
         return ", ".join(map(str, value)) or "none"
     if isinstance(value, bool):

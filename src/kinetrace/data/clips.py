@@ -14,6 +14,9 @@ import numpy as np
 BACKGROUND = "background"
 """The class of unlabelled stretches. A timeline gives it no label."""
 
+IN_MEMORY = Path("<data>")
+"""What messages call a data set that came from no file."""
+
 
 class Segment(NamedTuple):
     """A stretch of a video, in seconds or in frames from 0. The end is not included."""
@@ -29,10 +32,27 @@ class Clip:
 
     Attributes
     ----------
+    path
+        The video.
+    labels
+        Its classes. Clips with several, or with none, make the data multi-label.
+    group
+        Clips of one group, such as a person, are never split between training and test.
+    fold, split
+        The fold in which `evaluate` tests it; or "train" or "test".
+    segment
+        The stretch, as (start, end) in seconds. By default, the whole video.
     roles
         The name of each of a benchmark's splits that uses the clip, with "train" or "test".
     line
         Where a table lists it.
+    spool
+        Keeps the file of frames that were given as arrays.
+
+    Examples
+    --------
+    >>> print(kinetrace.Clip("long.mp4", ["wave"], segment=(4, 6)))
+    long.mp4 from 4.0 to 6.0 s
     """
 
     path: Path
@@ -41,8 +61,9 @@ class Clip:
     fold: str | None = None
     split: str | None = None
     segment: Segment | None = None
-    roles: tuple[tuple[str, str], ...] = ()
-    line: int | None = field(default=None, compare=False)
+    roles: tuple[tuple[str, str], ...] = field(default=(), repr=False)
+    line: int | None = field(default=None, compare=False, repr=False)
+    spool: object = field(default=None, compare=False, repr=False)
 
     @property
     def span(self) -> tuple[float, float]:
@@ -54,10 +75,28 @@ class Clip:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Clips, the folder or table that they came from, and the benchmark that they are part of."""
+    """Labelled clips, for `train`, `evaluate` and `compare`. Get one from `read_dataset`, or make one of `Clip`s.
 
-    source: Path
-    clips: tuple[Clip, ...]
+    Attributes
+    ----------
+    clips
+        In order.
+    source
+        The folder or table that they came from.
+    benchmark
+        The public benchmark that they are part of.
+
+    Examples
+    --------
+    >>> data = kinetrace.read_dataset("clips/")
+    >>> data.classes
+    ['jump', 'squat', 'wave']
+    >>> len(data.where("person0" not in clip.path.name for clip in data.clips))
+    12
+    """
+
+    clips: tuple[Clip, ...] = field(repr=False)
+    source: Path = IN_MEMORY
     benchmark: str | None = None
 
     def __len__(self) -> int:
@@ -103,6 +142,7 @@ class Dataset:
         return targets
 
     def where(self, keep: Iterable[object]) -> Self:
+        """The clips for which `keep`, which has a value for each, is true."""
         return replace(self, clips=tuple(clip for clip, kept in zip(self.clips, keep, strict=True) if kept))
 
     def without_split(self, split: str) -> Self:

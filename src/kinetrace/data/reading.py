@@ -1,46 +1,102 @@
-"""A data set from a folder of classes or from a table."""
+"""A data set from a folder of classes, a table, or a program's lists."""
 
 import logging
+import os
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, Protocol, TypeAlias
 
 from kinetrace.data.benchmarks import Holdings, read_benchmark
-from kinetrace.data.clips import Clip, Dataset, spellings
+from kinetrace.data.clips import IN_MEMORY, Clip, Dataset, spellings
 from kinetrace.data.folds import check_groups_whole, link
-from kinetrace.data.table import read_table
+from kinetrace.data.lists import read_lists, tidied
+from kinetrace.data.table import read_columns, read_table
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.runtime import PathLike
 from kinetrace.trajectories.text_input import TEXT_SUFFIXES
 from kinetrace.video.finding import VIDEO_SUFFIXES, find_videos, is_clip_stack, visible_entries
+from kinetrace.video.reading import Source
 
 _log = logging.getLogger("kinetrace")
 
 
+class DataFrame(Protocol):
+    """That of pandas or Polars."""
+
+    @property
+    def columns(self) -> Iterable[Any]: ...
+
+    def __getitem__(self, column: Any, /) -> Any: ...
+
+
+Data: TypeAlias = PathLike | Dataset | DataFrame | Mapping[str, Iterable[Any]] | Iterable[Source]
+"""Whatever `read_dataset` takes."""
+
+Values: TypeAlias = Iterable[Any] | None
+"""One for each video."""
+
+
 def read_data(
-    source: Path, *, group_by: str | None, benchmark: str | None, annotations: PathLike | None, split: str | None
+    data: Data,
+    *,
+    labels: Values = None,
+    groups: Values = None,
+    group_by: str | None,
+    benchmark: str | None,
+    annotations: PathLike | None,
+    split: str | None,
 ) -> Dataset | Holdings:
     """A user's own data set, or what a folder has of a public benchmark."""
     if benchmark is None:
         if annotations is not None or split is not None:
             raise KinetraceError("annotations and split belong to a public benchmark; name it too")
-        return read_dataset(source, group_by=group_by)
-    if group_by is not None:
+        return read_dataset(data, labels=labels, groups=groups, group_by=group_by)
+    if group_by is not None or groups is not None:
         raise KinetraceError("a benchmark has its own groups, so none can be given")
+    if labels is not None or not isinstance(data, str | os.PathLike):
+        raise KinetraceError("a benchmark has its own labels; give only its folder")
     return read_benchmark(
-        benchmark, source, annotations=None if annotations is None else Path(annotations), split=split
+        benchmark, Path(data), annotations=None if annotations is None else Path(annotations), split=split
     )
 
 
-def read_dataset(source: Path, *, group_by: str | None = None) -> Dataset:
-    """List the labelled clips in a folder with one subfolder for each class, or in a table.
+def read_dataset(data: Data, *, labels: Values = None, groups: Values = None, group_by: str | None = None) -> Dataset:
+    """List labelled clips. No video is opened.
 
-    `group_by` is a regular expression. What it matches in a clip's file name, or what its capture
-    groups match, is the clip's group.
+    Parameters
+    ----------
+    data
+        A folder with a subfolder for each class; a CSV or TSV table; a DataFrame or a dict with a table's columns;
+        a `Dataset`; or a list of videos, each a path or an array of uint8 frames. Frames are copied to temporary
+        files, which last as long as the result.
+    labels
+        For a list of videos: the class of each, or a list of its classes.
+    groups
+        For a list of videos: the group of each, such as its person. None is split between training and test.
+    group_by
+        A regular expression. What it matches in a clip's file name, or what its capture groups match, is the
+        clip's group.
+
+    Returns
+    -------
+    Dataset
+        The clips, with labels as text.
+
+    Raises
+    ------
+    KinetraceError
+        If there are no clips, or the labels cannot be read or do not fit the videos.
+
+    Examples
+    --------
+    >>> kinetrace.read_dataset(["a.mp4", "b.mp4"], labels=["wave", "jump"]).classes
+    ['jump', 'wave']
+    >>> kinetrace.read_dataset("clips/", group_by=r"person\\d").clips[0].group
+    'person0'
     """
-    if _is_video_file(source):
-        raise InputError(source, "is one video; a data set is a folder with a subfolder for each class, or a table")
-    clips = _read_folder(source) if source.is_dir() else read_table(source)
+    source, clips = _listed(data, labels, groups)
     if not clips:
         raise InputError(
             source,
@@ -50,14 +106,31 @@ def read_dataset(source: Path, *, group_by: str | None = None) -> Dataset:
         )
     if group_by is not None:
         clips = _group_by_name(clips, group_by)
-    data = Dataset(source, tuple(clips))
-    check_groups_whole(data, "split")
-    if several := [clip for clip in data.without_split("test").clips if len(clip.labels) > 1]:
+    found = Dataset(tuple(clips), source)
+    check_groups_whole(found, "split")
+    if several := [clip for clip in found.without_split("test").clips if len(clip.labels) > 1]:
         example = f"{several[0].path}: {', '.join(several[0].labels)}"
         _log.warning(
             "%d of %d clips have several labels, so this is multi-label data (%s)", len(several), len(clips), example
         )
-    return data
+    return found
+
+
+def _listed(data: Any, labels: Values, groups: Values) -> tuple[Path, list[Clip]]:
+    is_table = isinstance(data, Mapping) or hasattr(data, "columns")
+    if not (is_table or isinstance(data, str | os.PathLike | Dataset)):
+        if labels is None or isinstance(labels, str):
+            raise KinetraceError("a list of videos needs a list of their classes, given as labels=")
+        return IN_MEMORY, read_lists(data, labels, groups)
+    if labels is not None or groups is not None:
+        raise KinetraceError("labels and groups go with a list of videos; a folder, table or Dataset has its own")
+    if isinstance(data, Dataset):
+        return data.source, tidied(data.clips)
+    if is_table:
+        return IN_MEMORY, read_columns({name: data[name] for name in getattr(data, "columns", data)})
+    if _is_video_file(source := Path(data)):
+        raise InputError(source, "is one video; a data set is a folder with a subfolder for each class, or a table")
+    return source, _read_folder(source) if source.is_dir() else read_table(source)
 
 
 def _is_video_file(path: Path) -> bool:

@@ -1,18 +1,18 @@
-"""A CSV or TSV table of clips, as people and spreadsheets save it."""
+"""A table of clips: CSV or TSV as people and spreadsheets save it, or columns in memory."""
 
 import csv
 import io
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from kinetrace.checks import suggestion
-from kinetrace.data.clips import Clip, Segment, spellings, tidy
+from kinetrace.data.clips import IN_MEMORY, Clip, Segment, spellings, tidy
 from kinetrace.data.times import decimal_mark, parse_seconds
 from kinetrace.errors import InputError
 from kinetrace.execution.files import read_text
@@ -39,10 +39,41 @@ def read_table(table: Path, *, default_video: Path | None = None) -> list[Clip]:
         rows = dict(_rows(table, text, separator, header_index, header))
     except csv.Error as error:
         raise InputError(table, f"not a readable table ({error})") from None
-    _unify(table, rows, needed)
+    # Semicolons are for where the comma is the decimal mark.
+    return _clips(table, header, rows, default_video, usual_mark="," if separator == ";" else None)
+
+
+def read_columns(columns: Mapping[object, Iterable[object]]) -> list[Clip]:
+    """The same for a table in memory. Its paths start from the working folder, and its lines count from 1."""
+    header = _names([str(name) for name in columns])
+    _check_header(IN_MEMORY, header)
+    if absent := [name for name in ("path", "label") if name not in header]:
+        raise InputError(IN_MEMORY, f"has no column {absent[0]!r}")
+    used = {name: list(cells) for name, cells in zip(header, columns.values(), strict=True) if name in _COLUMNS}
+    if len({len(cells) for cells in used.values()}) > 1:
+        raise InputError(IN_MEMORY, "its columns differ in length")
+    rows = {}
+    for line, cells in enumerate(zip(*used.values(), strict=True), 1):
+        if row := {name: text for name, cell in zip(used, cells, strict=True) if (text := cell_text(cell))}:
+            rows[line] = row
+    return _clips(IN_MEMORY, header, rows, None, usual_mark=".")
+
+
+def cell_text(cell: object) -> str:
+    """Empty for None, and for what pandas puts in its place."""
+    if isinstance(cell, str | os.PathLike):
+        return os.fspath(cell).strip()
+    if isinstance(cell, Iterable):
+        raise InputError(IN_MEMORY, f"expected one name or number, not a {type(cell).__name__}")
+    return "" if cell is None or str(cell) in ("nan", "<NA>", "NaT") else str(cell)
+
+
+def _clips(
+    table: Path, header: list[str], rows: dict[int, Row], default_video: Path | None, *, usual_mark: str | None
+) -> list[Clip]:
+    _unify(table, rows, ("label",) if default_video else ("path", "label"))
     _check_times_are_read(table, header, rows)
-    mark = decimal_mark(row[name] for row in rows.values() for name in ("start", "end") if name in row)
-    mark = mark or ("," if separator == ";" else None)  # semicolons are for where the comma is the decimal mark
+    mark = decimal_mark(row[name] for row in rows.values() for name in ("start", "end") if name in row) or usual_mark
     videos, listings = dict[Path, Path](), dict[Path, dict[str, list[str]]]()
     located = {
         typed: _locate(table.parent, typed, listings)
@@ -63,7 +94,7 @@ def read_table(table: Path, *, default_video: Path | None = None) -> list[Clip]:
     return list(clips.values())
 
 
-def _rows(table: Path, text: str, separator: str, header_index: int, header: list[str]) -> Iterator[tuple[int, Row]]:
+def _check_header(table: Path, header: list[str]) -> None:
     for name in _COLUMNS:
         if header.count(name) > 1:
             raise InputError(table, f"there are two columns named {name!r}")
@@ -71,6 +102,10 @@ def _rows(table: Path, text: str, separator: str, header_index: int, header: lis
         # To ignore a column called "groups" would let its groups leak across folds.
         if name.removesuffix("s") in _COLUMNS and name.removesuffix("s") not in header:
             raise InputError(table, f"unknown column {name!r}; {suggestion(name, _COLUMNS)}")
+
+
+def _rows(table: Path, text: str, separator: str, header_index: int, header: list[str]) -> Iterator[tuple[int, Row]]:
+    _check_header(table, header)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     for cells in islice(reader, header_index + 1, None):
         cells = [cell.strip() for cell in cells]

@@ -28,6 +28,8 @@ class FisherVector(SetEncoder):
         Size of each mixture.
     sizes
         Widths of the descriptors that lie side by side in a row. By default a row is one descriptor.
+    appended
+        Further columns at the end of a row, such as a position. They join every mixture's input, after PCA.
     keep
         The share of each descriptor's dimensions that PCA keeps. None leaves PCA out.
     joint
@@ -54,6 +56,7 @@ class FisherVector(SetEncoder):
         n_gaussians: int = 256,
         *,
         sizes: Sequence[int] | None = None,
+        appended: int = 0,
         keep: float | None = 0.5,
         joint: bool = False,
         max_iter: int = 20,
@@ -62,6 +65,7 @@ class FisherVector(SetEncoder):
     ) -> None:
         self.n_gaussians = n_gaussians
         self.sizes = sizes
+        self.appended = appended
         self.keep = keep
         self.joint = joint
         self.max_iter = max_iter
@@ -71,7 +75,7 @@ class FisherVector(SetEncoder):
     def _fit_rows(self, rows: np.ndarray) -> None:
         self.pcas_ = []
         if self.keep is not None:
-            for part in column_parts(self.sizes, rows.shape[1]):
+            for part in column_parts(self.sizes, rows.shape[1] - self.appended):
                 self.pcas_.append(PCA(max(int((part.stop - part.start) * self.keep), 1)).fit(rows[:, part]))
         self.mixtures_ = [self._mixture().fit(reduced) for reduced in self._reduce(rows)]
 
@@ -82,10 +86,12 @@ class FisherVector(SetEncoder):
 
     def _reduce(self, rows: np.ndarray) -> list[np.ndarray]:
         """The input of each mixture."""
-        parts = [rows[:, part] for part in column_parts(self.sizes, rows.shape[1])]
+        width = rows.shape[1] - self.appended
+        parts = [rows[:, part] for part in column_parts(self.sizes, width)]
         if self.pcas_:
             parts = [pca.project(part) for pca, part in zip(self.pcas_, parts, strict=True)]
-        return [np.hstack(parts)] if self.joint else parts
+        parts = [np.hstack(parts)] if self.joint else parts
+        return [np.hstack([part, rows[:, width:]]) for part in parts] if self.appended else parts
 
     def pooler(self) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
         scorers = [mixture.scorer() for mixture in self.mixtures_]
@@ -139,7 +145,8 @@ class FisherVector(SetEncoder):
             pca.mean_, pca.components_ = arrays[f"pca.{i}.mean"], arrays[f"pca.{i}.components"]
         for i, m in enumerate(self.mixtures_):
             m.weights_, m.means_, m.variances_ = (arrays[f"gmm.{i}.{n}"] for n in ("weights", "means", "variances"))
-        self.n_features_in_ = sum(len(p.mean_) for p in self.pcas_) or sum(m.means_.shape[1] for m in self.mixtures_)
+        widths = [len(p.mean_) for p in self.pcas_] or [m.means_.shape[1] - self.appended for m in self.mixtures_]
+        self.n_features_in_ = sum(widths) + self.appended
         return self
 
 

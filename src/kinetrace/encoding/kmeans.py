@@ -33,6 +33,11 @@ class KMeans(ClusterMixin, BaseEstimator):
     ----------
     cluster_centers_ : (n_clusters, n_features)
     labels_ : (n_samples,)
+
+    Examples
+    --------
+    >>> sorted(KMeans(2).fit([[0], [2], [10], [12]]).cluster_centers_.ravel().tolist())
+    [1.0, 11.0]
     """
 
     def __init__(

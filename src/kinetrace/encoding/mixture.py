@@ -37,6 +37,11 @@ class DiagonalMixture(TransformerMixin, BaseEstimator):
     weights_ : (n_components,)
     means_, variances_ : (n_components, n_features)
     n_iter_ : int
+
+    Examples
+    --------
+    >>> sorted(DiagonalMixture(2).fit([[0], [2], [10], [12]]).means_.round().ravel().tolist())
+    [1.0, 11.0]
     """
 
     def __init__(

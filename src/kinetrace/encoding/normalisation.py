@@ -57,6 +57,11 @@ class PowerNormalizer(_Stateless):
     none    x
     ======  ========================  =========
 
+    Parameters
+    ----------
+    kind, strength
+        The function, and its p.
+
     Examples
     --------
     >>> PowerNormalizer().transform([[4.0, -9.0]]).tolist()
@@ -80,6 +85,11 @@ class L2Normalizer(_Stateless):
     """Scale each vector, or each of its consecutive parts of the given `sizes`, to length 1.
 
     Zeros stay zeros.
+
+    Parameters
+    ----------
+    sizes
+        The lengths of the parts. By default a vector is one part.
 
     Examples
     --------

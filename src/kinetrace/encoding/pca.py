@@ -24,6 +24,11 @@ class PCA(TransformerMixin, BaseEstimator):
     ----------
     mean_ : (n_features,)
     components_ : (n_components, n_features)
+
+    Examples
+    --------
+    >>> PCA(2).fit_transform(np.random.default_rng(0).normal(size=(10, 6))).shape
+    (10, 2)
     """
 
     def __init__(self, n_components: int | None = None) -> None:

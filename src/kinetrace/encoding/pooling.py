@@ -26,6 +26,16 @@ def pool_windows(
     windows
         Pairs (start, stop), of which the start is included. Starts and stops must not decrease.
 
+    Returns
+    -------
+    Iterator
+        A float32 vector for each window.
+
+    Raises
+    ------
+    ValueError
+        If a start or a stop is less than the one before.
+
     Examples
     --------
     >>> from kinetrace.encoding import BagOfWords

@@ -14,6 +14,13 @@ class CountSketch(TransformerMixin, BaseEstimator):
     Inner products are kept on average (Weinberger et al., ICML 2009; Proposition 2 of Wang,
     Koniusz and Huynh, ICCV 2019). Fitting looks only at the number of columns.
 
+    Parameters
+    ----------
+    n_components
+        Number of buckets.
+    random_state
+        Seeds the buckets and the signs.
+
     Attributes
     ----------
     buckets_, signs_ : (n_features,)

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 from kinetrace.channels.base import Needs
 from kinetrace.data.folds import DEFAULT_FOLDS, given_folds
-from kinetrace.data.reading import read_dataset
+from kinetrace.data.reading import Data, Values, read_dataset
 from kinetrace.errors import KinetraceError
 from kinetrace.evaluation.costs import Costs, costs_of
 from kinetrace.evaluation.cross_validation import Plan, cross_validate, plan_folds
@@ -25,7 +25,7 @@ from kinetrace.text import rough_duration
 
 _log = logging.getLogger("kinetrace")
 
-CHEAP_METHODS = ("fisher", "bow")
+CHEAP_METHODS = ("auto", "fisher", "bow")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,7 +51,22 @@ class Contender:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`best` is the most accurate method. `pick` is that, unless one within noise of it predicts at half the cost."""
+    """What `compare` found.
+
+    Attributes
+    ----------
+    contenders
+        For each method: its `evaluation`, `training_seconds`, `prediction_cost`, `model_bytes` and `behind_best`.
+    best
+        The most accurate method.
+    pick
+        The same, unless another is within noise of it and predicts at half the cost.
+
+    Examples
+    --------
+    >>> kinetrace.compare("clips/", ["auto"], folds=2).pick
+    'auto'
+    """
 
     contenders: list[Contender]
     best: str
@@ -86,9 +101,11 @@ class Comparison:
 
 
 def compare(
-    data: PathLike,
+    data: Data,
     methods: Sequence[str] = CHEAP_METHODS,
     *,
+    labels: Values = None,
+    groups: Values = None,
     config: Config | None = None,
     group_by: str | None = None,
     folds: int | None = None,
@@ -96,9 +113,31 @@ def compare(
     unlabelled: PathLike | Iterable[PathLike] = (),
     **options: Unpack[Options],
 ) -> Comparison:
-    """Cross-validate several methods on the same folds and features. The parameters are those of `evaluate`.
+    """Cross-validate several methods on the same folds and features.
 
     An estimate of the time that it will take is logged first.
+
+    Parameters
+    ----------
+    methods
+        Their names.
+    data, labels, groups, config, group_by, folds, background, unlabelled, **options
+        As in `evaluate`.
+
+    Returns
+    -------
+    Comparison
+        Each method's accuracy and cost, and which to pick.
+
+    Raises
+    ------
+    KinetraceError
+        As `evaluate` does.
+
+    Examples
+    --------
+    >>> [each.method for each in kinetrace.compare("clips/", ["auto", "bow"], folds=2).contenders]
+    ['auto', 'bow']
     """
     if isinstance(methods, str) or not methods:
         raise KinetraceError(f"methods must be a list of names, not {methods!r}")
@@ -107,7 +146,7 @@ def compare(
     note_unused({name: why for name, why in asked[0][2].items() if all(name in unused for _, _, unused in asked)})
     if options.get("backbone") and not any(recipe.analysis.backbone for recipe in recipes):
         note_unused({"backbone": "none of these methods has one"})
-    listed = read_dataset(Path(data), group_by=group_by)
+    listed = read_dataset(data, labels=labels, groups=groups, group_by=group_by)
     extra = find_unlabelled(unlabelled, max(recipes, key=lambda r: r.preset.learns_from_unlabelled), store)
     settled = [replace(recipe, analysis=choose_analysis(listed, recipe, store)) for recipe in recipes]
     readable = listed.where(path not in store.failures for path in listed.paths)

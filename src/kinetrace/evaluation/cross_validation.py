@@ -28,6 +28,7 @@ from kinetrace.features.examples import Examples
 from kinetrace.features.footage import Footage, clear_of, reached, shared_footage, signatures_of
 from kinetrace.features.selection import Selection
 from kinetrace.features.store import FeatureStore
+from kinetrace.model.camera_choice import doubts_camera, with_fixed_camera
 from kinetrace.model.class_checks import check_classes, report_oddities
 from kinetrace.model.fitting import choose_analysis, fit
 from kinetrace.model.model import Model, Prediction
@@ -73,7 +74,8 @@ def plan_folds(listed: Dataset, recipe: Recipe, store: FeatureStore, *, count: i
     check_classes(data, at_least=1, purpose="training", listed=None if listed.benchmark else listed)
     if given and not (given_folds(data) if data.benchmark else len({c.split or c.fold for c in data.clips}) > 1):
         raise InputError(data.source, "the readable clips are all on one side of its split or in one fold")
-    report_oddities(data)
+    settled = replace(recipe, analysis=analysis)
+    report_oddities(store.examples(data, with_fixed_camera(settled).analysis) if doubts_camera(data, settled) else data)
     footage = shared_footage(data)
     videos = [each.video for each in footage]
     groups = independent_groups(data, videos)

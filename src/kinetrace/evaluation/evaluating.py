@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from kinetrace.data.benchmarks import Holdings
 from kinetrace.data.clips import Clip, Dataset, class_named, group_digest, is_background
 from kinetrace.data.folds import independent_groups
-from kinetrace.data.reading import read_data
+from kinetrace.data.reading import Data, Values, read_data
 from kinetrace.errors import InputError
 from kinetrace.evaluation.cross_validation import cross_validate, judge_clips, plan_folds, report_duplicates
 from kinetrace.evaluation.learning_curve import learning_curve
@@ -26,9 +25,11 @@ from kinetrace.model.options import Config, Options, note_unused, read_options, 
 
 
 def evaluate(
-    data: PathLike,
+    data: Data,
     method: str | None = None,
     *,
+    labels: Values = None,
+    groups: Values = None,
     config: Config | None = None,
     model: Model | PathLike | None = None,
     group_by: str | None = None,
@@ -47,7 +48,7 @@ def evaluate(
 
     Parameters
     ----------
-    data, method, config, group_by, background, unlabelled, **options
+    data, method, labels, groups, config, group_by, background, unlabelled, **options
         As in `train`. Unlabelled footage that copies a test clip is left out of that fold.
     model
         Test this model, on the clips that it was not trained on, in place of cross-validating.
@@ -60,6 +61,22 @@ def evaluate(
         The folder of the benchmark's annotation files, if they are not in `data`; and the one split to run.
     diagnose
         Also find what a report shows: the learning curve, which about doubles the time, and hallucination's errors.
+
+    Returns
+    -------
+    Evaluation
+        The figures, and each test clip's prediction.
+
+    Raises
+    ------
+    KinetraceError
+        If a setting is wrong, or a class is too small for the folds.
+
+    Examples
+    --------
+    >>> result = kinetrace.evaluate("clips/", folds=3)
+    >>> result.clips, result.accuracy > 0.8
+    (15, True)
     """
     recipe, run_options, unused = read_options(method, config, options)
     if model is None:
@@ -70,7 +87,9 @@ def evaluate(
         refuse_settings(**given, unlabelled=unlabelled or None, **options)
         model = as_model(model)
         store = FeatureStore(runtime_for(model.recipe, run_options))
-    found = read_data(Path(data), group_by=group_by, benchmark=benchmark, annotations=annotations, split=split)
+    found = read_data(
+        data, labels=labels, groups=groups, group_by=group_by, benchmark=benchmark, annotations=annotations, split=split
+    )
     listed = found.present if isinstance(found, Holdings) else found
     note_background(listed, background)
     with single_threaded_libraries():

@@ -35,6 +35,20 @@ class Trial:
     def right(self) -> bool:
         return self.prediction.reason is None and set(self.prediction.labels) == set(self.clip.labels)
 
+    def to_dict(self) -> dict[str, Any]:
+        start, end = self.clip.span if self.clip.segment else (None, None)
+        return {
+            "path": str(self.clip.path),
+            "start": None if start is None else round(float(start), 3),
+            "end": None if end is None else round(float(end), 3),
+            "fold": self.fold,
+            "true": list(self.clip.labels),
+            "predicted": list(self.prediction.labels),
+            "right": self.right,
+            "reason": self.prediction.reason,
+            "scores": self.prediction.scores,
+        }
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -96,6 +110,8 @@ class Evaluation:
 
     Attributes
     ----------
+    method, classes, multi_label, clips, source
+        What was tested, on how many clips, and from which folder or table.
     accuracy, accuracy_interval
         The share of test clips, over all folds, that got exactly their labels; and its 95% interval.
     mean_class_accuracy, mean_average_precision
@@ -104,6 +120,10 @@ class Evaluation:
         The accuracy of always giving the commonest answer.
     grouped
         Whether the data named groups, or was segments of several recordings; those were then kept whole.
+    per_class, folds
+        The figures of each class, and of each fold.
+    benchmark
+        A public benchmark's own figure, if one was run.
     confusion
         Counts with a row for each true class and a column for each predicted one, in `classes` order.
     duplicates
@@ -115,7 +135,13 @@ class Evaluation:
     recipe, analysis
         The settings as they were given, and the analysis that the last fold chose.
     trials
-        One for each test clip.
+        For each test clip: its `clip`, `fold` and `prediction`, and whether that was `right`.
+
+    Examples
+    --------
+    >>> trial = kinetrace.evaluate("clips/", folds=2).trials[0]
+    >>> trial.clip.labels, trial.prediction.label
+    (('jump',), 'jump')
     """
 
     method: str
@@ -151,10 +177,11 @@ class Evaluation:
         return [(self.classes[i], self.classes[j], n) for n, i, j in sorted(pairs, reverse=True)[:most]]
 
     def to_dict(self) -> dict[str, Any]:
-        """The figures as plain data."""
+        """The figures as plain data, with each test clip's result in "predictions"."""
         plain = asdict(replace(self, failed=[], trials=[]))
         figures = {each.name: plain[each.name] for each in fields(self) if each.repr}
-        return figures | {"failed": [{"path": error.path, "cause": error.cause} for error in self.failed]}
+        failed = [{"path": error.path, "cause": error.cause} for error in self.failed]
+        return figures | {"failed": failed, "predictions": [trial.to_dict() for trial in self.trials]}
 
 
 def summarise(

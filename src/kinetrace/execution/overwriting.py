@@ -13,7 +13,12 @@ from typing import Literal
 
 from kinetrace.errors import KinetraceError
 
-Kind = Literal["model", "table of predictions", "timeline", "subtitle file", "summary", "report", "plot"]
+Kind = Literal[
+    "model", "table of predictions", "table of tests", "timeline", "subtitle file", "summary", "report", "plot"
+]
+
+TRIAL_COLUMNS = ("path", "start", "end", "fold", "true", "predicted", "right", "reason")
+"""How the table that `evaluate` writes begins."""
 
 _HEAD_BYTES = 65536
 _MAX_BYTES = 1_000_000_000
@@ -93,9 +98,19 @@ def _is_prediction(row: list[str], header: list[str]) -> bool:
     return scores.get(label, scores.get(label.removeprefix("'"))) == max(scores.values())
 
 
+def _is_trials(content: bytes) -> bool:
+    """One in which a true label was corrected no longer agrees with its column "right"."""
+    header, *rows = _table(content)
+    scores = header[len(TRIAL_COLUMNS) :]
+    if header != [*TRIAL_COLUMNS, *scores] or not all(name.startswith("score:") for name in scores):
+        return False
+    return all(len(row) == len(header) and row[6] == str(int(row[4] == row[5] and not row[7])) for row in rows)
+
+
 _RECOGNISERS: dict[Kind, Callable[[bytes], object]] = {
     "model": _MODEL.match,
     "table of predictions": _is_predictions,
+    "table of tests": _is_trials,
     "timeline": _is_timeline,
     "subtitle file": _SUBTITLES.fullmatch,
     "summary": _SUMMARY.match,

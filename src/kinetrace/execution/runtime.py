@@ -23,7 +23,32 @@ DEFAULT_STALL_SECONDS = 120.0
 
 
 class RunOptions(TypedDict, total=False):
-    """Keyword arguments that every verb takes. See `Runtime.of`."""
+    """Keyword arguments that say how to run. Every function that reads videos takes them.
+
+    Attributes
+    ----------
+    jobs
+        Cores to use. By default, all that this process may.
+    cache
+        Folder of cached features: by default ``KINETRACE_CACHE``, or the user's cache folder.
+    cache_limit_gb
+        Its largest size: by default ``KINETRACE_CACHE_LIMIT_GB``, or 20.
+    progress
+        Shows progress. By default none is shown.
+    device
+        Where networks run: "cpu", "cuda", "mps", or by default "auto" for a GPU if there is one.
+    weights
+        Where the backbone's weights are, if they are not to be downloaded.
+    cluster
+        The address of a Dask scheduler, whose workers then extract and encode.
+    source_fps
+        The rate of any source that states none: frames in memory or in a folder, a stack, or a raw stream.
+
+    Examples
+    --------
+    >>> kinetrace.load("model.safetensors").predict("new.mp4", jobs=1, cache="my-cache").label
+    'wave'
+    """
 
     jobs: int | None
     cache: PathLike | None
@@ -68,27 +93,7 @@ class Runtime:
         cluster: str | None = None,
         source_fps: float | None = None,
     ) -> Self:
-        """Fill in the defaults.
-
-        Parameters
-        ----------
-        jobs
-            Cores to use. By default, all that this process may.
-        cache
-            Folder of cached features: by default ``KINETRACE_CACHE``, or the user's cache folder.
-        cache_limit_gb
-            Its largest size: by default ``KINETRACE_CACHE_LIMIT_GB``, or 20.
-        progress
-            Shows progress. By default none is shown.
-        device
-            Where networks run: "cpu", "cuda", "mps", or by default "auto" for a GPU if there is one.
-        weights
-            Where the backbone's weights are, if they are not to be downloaded.
-        cluster
-            The address of a Dask scheduler, whose workers then extract and encode.
-        source_fps
-            The rate of any source that states none: frames in memory or in a folder, a stack, or a raw stream.
-        """
+        """Fill in the defaults of the `RunOptions`."""
         if cache_limit_gb is None:
             cache_limit_gb = _number("KINETRACE_CACHE_LIMIT_GB", DEFAULT_CACHE_GB)
         stall_seconds = _number("KINETRACE_STALL_SECONDS", DEFAULT_STALL_SECONDS)

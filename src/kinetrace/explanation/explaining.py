@@ -31,10 +31,12 @@ class Explanation:
 
     Attributes
     ----------
+    path, prediction
+        The video, and what the model says about it.
     label
         The class that is explained.
-    decision
-        The classifier's value for it, before calibration.
+    decision, intercept
+        The classifier's value for it, before calibration; and the part of that which every clip gets.
     shares
         (n,): what each trajectory adds to that. Empty for a method that predicts without trajectories.
     other
@@ -45,6 +47,14 @@ class Explanation:
         Evidence over time: the trajectories' shares a second, or without them the decision value of each window.
     start, end
         The stretch that was judged, in seconds.
+    clock, video, source_fps
+        How the video was read, which a drawing needs.
+
+    Examples
+    --------
+    >>> found = kinetrace.explain("model.safetensors", "new.mp4")
+    >>> bool(np.isclose(found.intercept + found.shares.sum(), found.decision, atol=0.001))
+    True
     """
 
     path: Path
@@ -78,10 +88,31 @@ def explain(
 
     Parameters
     ----------
+    model
+        A `Model`, or its file.
+    video
+        A file, or a folder of frames.
     label
-        The class to explain. By default, the most probable.
+        The class to explain. By default, the one that the video is given.
     start, end
         Judge only this stretch, in seconds.
+    **options
+        The `RunOptions`.
+
+    Returns
+    -------
+    Explanation
+        Each trajectory's share of the decision.
+
+    Raises
+    ------
+    KinetraceError
+        If the video cannot be read or judged, or the model has no such class.
+
+    Examples
+    --------
+    >>> kinetrace.explain("model.safetensors", "new.mp4").label
+    'wave'
     """
     model, path = as_model(model), Path(video)
     runtime = runtime_for(model.recipe, options)
@@ -100,12 +131,11 @@ def explain(
         clip = clip if whole else clip.segment(start, end)
         if clip.count > MAX_TRAJECTORIES:
             raise InputError(path, f"has over {MAX_TRAJECTORIES:,} trajectories to explain; give a start and an end")
-        decisions = model.head.decide(clip)
-        if (prediction := model.judge(clip, path, decisions)).label is None:
+        if (prediction := model.judge(clip, path, always_label=known is not None)).label is None:
             raise InputError(path, f"there is no label to explain: {prediction.reason}")
         label = known or prediction.label
         index = model.classes.index(label)
-        decision = float(decisions[index])
+        decision = float(model.head.decide(clip)[index])
         shares, intercept = model.head.attribute(clip, index)
         points, middles = _paths(clip, path, analysis.video)
         if len(shares):

@@ -71,6 +71,8 @@ def extract(
     ----------
     paths
         Videos, and folders to search. A folder's layout is repeated under `output`.
+    output
+        The folder to write to.
     features
         "trajectories" gives the arrays of `Trajectories`. "fisher" and "bow" give one `vector` for a
         video, under the codebook of `model`. "backbone" gives `features` for each window, with its
@@ -87,6 +89,22 @@ def extract(
         (I, N): do only every Nth video, from the Ith. I may run from 1 to N, or from 0 to N - 1.
     config, **options
         As in `train`. Without `size` and `fps`, every frame is analysed as it is.
+
+    Returns
+    -------
+    list
+        For each video its `path`, its `output` file and its number of `trajectories`; or its `InputError`.
+
+    Raises
+    ------
+    KinetraceError
+        If a setting is wrong, or these features need a model and none was given.
+
+    Examples
+    --------
+    >>> (written,) = kinetrace.extract("new.mp4", "features/", "fisher", model="model.safetensors")
+    >>> written.output.name
+    'new.npz'
     """
     return list(
         extract_each(

@@ -13,11 +13,14 @@ from kinetrace.networks.settings import BackboneSettings
 from kinetrace.trajectories.settings import Camera, TrackerSettings
 from kinetrace.video.clock import Grid
 from kinetrace.video.framing import VideoSettings
+from kinetrace.video.pacing import most_steps
 from kinetrace.video.probing import VideoInfo
 
 # The tracker's patch and limits, in pixels and frames, were made for video of about this kind.
 _SIZES = (120, 160, 200, 240)
 _MAX_FPS = 30
+
+_SPARE_STEPS = 2  # in a short clip, so that trajectories can start in several frames
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,21 @@ class Analysis:
         if video.fps is None and (rates := [v.fps for v in videos if v.fps]):
             video = replace(video, fps=_analysis_rate(rates))
         return replace(self, video=video)
+
+    def fitted_to(self, videos: Sequence[VideoInfo]) -> Self:
+        """Shorten the trajectories if over a fifth of the videos cannot hold one. The rate must be settled."""
+        steps = sorted(map(self._steps_in, videos))
+        if steps[len(steps) // 5] >= self.tracker.length:
+            return self
+        cells, room = self.tracker.temporal_cells, steps[len(steps) // 10]
+        length = int(max(room - _SPARE_STEPS, cells) // cells * cells)
+        return replace(self, tracker=replace(self.tracker, length=length)) if length <= room else self
+
+    def _steps_in(self, video: VideoInfo) -> float:
+        if video.frames is None:
+            return math.inf
+        pace = self.video.fps / video.fps if self.video.fps and video.fps else 1
+        return min(round((video.frames - 1) * pace), most_steps(video.frames))
 
     def matching_stored(self, cameras: Sequence[Camera], *, keep: Collection[str]) -> Self:
         """The analysis that treats new videos as the 2013 programs treated those of some stored files.

@@ -32,10 +32,16 @@ def points_of(records: np.ndarray) -> np.ndarray:
     return records["points"] * np.float32(1 / _WHOLE_FRAME)
 
 
-def speeds_of(records: np.ndarray, tracker: TrackerSettings) -> np.ndarray:
-    """The length of each step without the camera's share, in analysed pixels."""
+def steps_of(records: np.ndarray, tracker: TrackerSettings) -> np.ndarray:
+    """Each step's (x, y) without the camera's share, in analysed pixels."""
     shape = _restore_shape(records["codes"][:, tracker.columns["shape"]])
-    return np.hypot(shape[:, ::2], shape[:, 1::2]) * records["travelled"][:, None]
+    return shape.reshape(len(records), tracker.length, 2) * records["travelled"][:, None, None]
+
+
+def speeds_of(records: np.ndarray, tracker: TrackerSettings) -> np.ndarray:
+    """The length of each of those."""
+    steps = steps_of(records, tracker)
+    return np.hypot(steps[..., 0], steps[..., 1])
 
 
 def quantise(descriptors: np.ndarray, tracker: TrackerSettings) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Drawing the descriptors that a codebook is fitted on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,20 +13,27 @@ _SAMPLED_SHARE = 0.2
 
 
 def sample_descriptors(clips: Sequence[Selection], size: int, seed: int, runtime: Runtime) -> np.ndarray:
-    """At most `size` descriptors. Clips give equal numbers as far as they can, so none rules the codebook.
-
-    No clip gives more than a fifth of its own, the share that Shi et al. use. The Fisher vectors of
-    the very rows that a mixture was fitted on sum to zero, so training clips of one class would
-    point away from each other, unlike any new clip.
-    """
+    """`sample_rows` of the clips' descriptors."""
     counts = np.array([clip.count for clip in clips])
+    return sample_rows(counts, lambda index, chosen: clips[index].rows(chosen), size, seed, runtime)
+
+
+def sample_rows(
+    counts: np.ndarray, rows: Callable[[int, np.ndarray], np.ndarray], size: int, seed: int, runtime: Runtime
+) -> np.ndarray:
+    """At most `size` rows, of clips that have `counts` of them. `rows` takes a clip's index and sorted row numbers.
+
+    Clips give equal numbers as far as they can, so none rules the codebook. No clip gives more than a fifth of its
+    own, the share that Shi et al. use. The Fisher vectors of the very rows that a mixture was fitted on sum to zero,
+    so training clips of one class would point away from each other, unlike any new clip.
+    """
     quotas, left = np.zeros_like(counts), size
     for done, i in enumerate(counts.argsort(kind="stable")):
         quotas[i] = min(math.ceil(counts[i] * _SAMPLED_SHARE), left // (len(counts) - done))
         left -= quotas[i]
 
     def draw(i: int) -> np.ndarray:
-        return clips[i].rows(np.sort(np.random.default_rng([seed, i]).choice(counts[i], quotas[i], replace=False)))
+        return rows(i, np.sort(np.random.default_rng([seed, i]).choice(counts[i], quotas[i], replace=False)))
 
     with Threads(runtime.jobs) as pool:
-        return np.concatenate(list(pool.map(draw, range(len(clips)))))
+        return np.concatenate(list(pool.map(draw, range(len(counts)))))

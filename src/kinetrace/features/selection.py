@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from kinetrace.features.records import restore
+from kinetrace.features.records import record_type, restore
 from kinetrace.features.summary import Summary
 from kinetrace.features.track_table import TrackTable
 from kinetrace.features.window_features import WindowFeatures
@@ -98,11 +98,14 @@ class Selection:
     def batches(self) -> Iterator[np.ndarray]:
         return (descriptors for _, descriptors in self.timed_batches())
 
-    def rows(self, chosen: np.ndarray) -> np.ndarray:
-        """The descriptors with the given sorted indices."""
-        tracker = self.recording.tracker
-        picked, start = [np.empty((0, tracker.width), np.uint8)], 0
+    def picked(self, chosen: np.ndarray) -> np.ndarray:
+        """The records with the given sorted indices."""
+        picked, start = [np.empty(0, record_type(self.recording.tracker))], 0
         for records in self.records() if len(chosen) else ():
-            picked.append(records["codes"][chosen[(start <= chosen) & (chosen < start + len(records))] - start])
+            picked.append(records[chosen[(start <= chosen) & (chosen < start + len(records))] - start])
             start += len(records)
-        return restore(np.concatenate(picked), tracker)
+        return np.concatenate(picked)
+
+    def rows(self, chosen: np.ndarray) -> np.ndarray:
+        """Their descriptors."""
+        return restore(self.picked(chosen)["codes"], self.recording.tracker)

@@ -101,7 +101,8 @@ class _StoredPass(Pass):
                 found, wanted = _PROGRAMS[camera], _PROGRAMS[tracker.camera]
                 raise InputError(self._path, f"holds the output of {found}, and the model is for that of {wanted}")
             digest.update(batch.header.tobytes())
-            yield make_records(batch.header[:, 0] - tracker.length / 2, batch.descriptors, tracker)
+            last_frames, places, lengths = batch.header[:, 0], batch.header[:, None, 7:9], batch.header[:, 5]
+            yield make_records(last_frames - tracker.length / 2, batch.descriptors, tracker, places, lengths)
         # The text does not say how long it lasts, so an empty file counts as a still clip.
         self._summary = Summary(tracker.length, digest.hexdigest()[:32], None)
 

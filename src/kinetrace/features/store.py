@@ -73,7 +73,7 @@ class FeatureStore:
         """The readable clips of data that was `placed`, with their features under some analysis."""
         videos = self.features(data.paths, analysis)
         examples = (Example.of(clip, videos[clip.path]) for clip in data.clips if clip.path in videos)
-        return Examples(data.source, tuple(examples), data.benchmark)
+        return Examples(tuple(examples), data.source, data.benchmark)
 
     def placed(
         self, data: Dataset, analysis: Analysis, *, background: bool, multi_label: bool | None = None

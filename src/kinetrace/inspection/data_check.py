@@ -39,7 +39,7 @@ def dataset_facts(found: Dataset | Holdings, background: bool, runtime: Runtime)
     problems = _label_problems(placed if listed.segmented and not listed.benchmark else listed)
     if readable:
         videos = [measured.video for measured in readable.values()]
-        analysis = Analysis().settled_by(videos)
+        analysis = Analysis().settled_by(videos).fitted_to(videos)
         facts |= {
             "seconds": round(sum(clock.recorded_seconds for clock in clocks.values() if clock), 1),
             "clip_seconds": _lengths(present, clocks),

@@ -24,10 +24,34 @@ def info(
     split: str | None = None,
     **options: Unpack[RunOptions],
 ) -> dict[str, Any]:
-    """Facts about a file or folder, as plain data. Their "kind" is "video", "trajectories", "data set" or "model".
+    """Say what a video, a data set or a model holds, and what is wrong with it.
 
-    Videos are decoded to their end, so their lengths are true and damage is found. The other
-    parameters are those of `evaluate`.
+    Videos are decoded to their end, so their lengths are true and damage is found.
+
+    Parameters
+    ----------
+    path
+        A video, a file of stored trajectories, a folder of classes, a table, or a model.
+    group_by, background, benchmark, annotations, split
+        For a data set, as in `evaluate`.
+    **options
+        The `RunOptions`.
+
+    Returns
+    -------
+    dict
+        Plain data, whose "kind" is "video", "trajectories", "data set" or "model".
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read.
+
+    Examples
+    --------
+    >>> facts = kinetrace.info("new.mp4")
+    >>> facts["kind"], facts["frames"], facts["problems"]
+    ('video', 36, [])
     """
     path, runtime = Path(path), Runtime.of(**options)
     if is_stored(path) and not _is_table(path):
@@ -80,5 +104,6 @@ def _model_facts(path: Path) -> dict[str, Any]:
         "multi_label": model.multi_label,
         "still_classes": list(model.still_classes),
         "training_clips": model.training_clips,
+        **({"chosen": model.choices} if model.choices else {}),
         **model.recipe.table(),
     }

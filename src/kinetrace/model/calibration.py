@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_softmax, softmax
 
 _SLOPES = (0.01, 100.0)
+_ENOUGH_CLIPS = 20
 
 
 @dataclass(frozen=True)
@@ -46,22 +47,42 @@ class Calibration:
         return float(-np.nansum(np.log(right.clip(min=1e-12))))
 
 
+def rare_classes(sizes: np.ndarray) -> np.ndarray:
+    """Those with few clips, and under half as many as the largest."""
+    return (sizes > 0) & (sizes < _enough(sizes))
+
+
+def _enough(sizes: np.ndarray) -> float:
+    return min(sizes.max() / 2, _ENOUGH_CLIPS)
+
+
 def _fit_softmax(decisions: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """One slope, then an offset for each class.
 
     One-against-rest machines are fitted apart, and a varied class scores lower on new clips than a
     tight one. The offsets even that out. A standard normal prior keeps them small on little data.
+
+    But a rare class's machine scores even its own new clips far below zero. So its offset starts from halfway between
+    their decisions and the others', and its clips count for more.
     """
     count, classes = targets.shape
-    soft = (targets * count + 1) / (count + classes)
+    sizes = targets.sum(axis=0)
+    enough, rare, shifts = _enough(sizes), rare_classes(sizes), np.zeros(classes)
+    if rare.any():
+        own = (decisions * targets).sum(axis=0) / sizes.clip(min=1)
+        halfway = (own + (decisions * ~targets).sum(axis=0) / (count - sizes)) / 2
+        shifts[rare] = halfway[rare] - halfway[sizes >= enough].mean()
+    weights = targets @ np.sqrt(enough / sizes.clip(min=1)).clip(min=1)
+    soft, decisions = (targets * count + 1) / (count + classes) * weights[:, None], decisions - shifts
 
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
         slope, offsets = line[0], line[1:]
         logs = log_softmax(slope * decisions + offsets, axis=1)
-        errors = np.exp(logs) - soft
+        errors = np.exp(logs) * weights[:, None] - soft
         return offsets @ offsets / 2 - (soft * logs).sum(), np.r_[(errors * decisions).sum(), errors.sum(0) + offsets]
 
-    return minimize(loss, np.r_[1.0, np.zeros(classes)], jac=True, bounds=[_SLOPES] + [(None, None)] * classes).x
+    line = minimize(loss, np.r_[1.0, np.zeros(classes)], jac=True, bounds=[_SLOPES] + [(None, None)] * classes).x
+    return np.r_[line[0], line[1:] - line[0] * shifts]
 
 
 def _fit_sigmoid(decisions: np.ndarray, members: np.ndarray) -> np.ndarray:

@@ -29,6 +29,7 @@ from kinetrace.features.selection import Selection
 from kinetrace.features.sources import StoredInfo
 from kinetrace.features.store import FeatureStore
 from kinetrace.model.calibration import Calibration
+from kinetrace.model.camera_choice import doubts_camera, with_fixed_camera
 from kinetrace.model.class_checks import resting_classes, still_classes
 from kinetrace.model.methods import METHODS
 from kinetrace.model.model import Model
@@ -68,7 +69,10 @@ def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analy
         recipe = replace(recipe, analysis=replace(recipe.analysis, people=replace(people, revision=revision)))
     if stored := [source for source in sources if isinstance(source, StoredInfo)]:
         return recipe.analysis.matching_stored([s.camera for s in stored if s.camera], keep=recipe.tracker_given)
-    analysis = recipe.analysis.settled_by([source for source in sources if not isinstance(source, StoredInfo)])
+    videos = [source for source in sources if not isinstance(source, StoredInfo)]
+    analysis = recipe.analysis.settled_by(videos)
+    if "length" not in recipe.tracker_given:
+        analysis = analysis.fitted_to(videos)
     if analysis.video.fps is None:
         _log.warning("no clip states a rate, so each frame counts as a step, in new videos too; give --source-fps")
     return analysis
@@ -90,17 +94,35 @@ def fit(
     """
     classes = data.classes
     data = store.examples(data, recipe.analysis).long_enough()
-    clips = data.selections
     if lost := sorted(set(classes) - set(data.classes)):
         raise InputError(data.source, f"class {lost[0]!r} has no usable clip to train on")
-    targets = data.targets(classes)
-    if recipe.analysis.track and not any(clip.count for clip in clips):
+    options = [(data, recipe)]
+    if doubts_camera(data, recipe):
+        fixed = with_fixed_camera(recipe)
+        options.append((store.examples(data, fixed.analysis), fixed))
+    if recipe.analysis.track:
+        options = [option for option in options if any(clip.count for clip in option[0].selections)]
+    if not options:
         raise InputError(data.source, "no motion was found in any training clip; try --crop, --size or --camera fixed")
+    fitted = [_fit(*option, store, multi_label, unlabelled, unseen, watched) for option in options]
+    return min(fitted, key=lambda each: each[1])[0]
 
+
+def _fit(
+    data: Examples,
+    recipe: Recipe,
+    store: FeatureStore,
+    multi_label: bool,
+    unlabelled: Sequence[Path],
+    unseen: Sequence[Path],
+    watched: Sequence[Selection],
+) -> tuple[Model, float]:
+    """A model, and its log-loss on held-out clips."""
+    classes, clips = data.classes, data.selections
+    targets = data.targets(classes)
     head, held_out = recipe.new_head(), calibration_folds(data, recipe)
-    hidden = store.features(
-        unseen if unlabelled else (), recipe.analysis
-    ).values()  # fingerprints depend on the analysis
+    # Fingerprints depend on the analysis.
+    hidden = store.features(unseen if unlabelled else (), recipe.analysis).values()
     extra = [clip for clip in store.features(unlabelled, recipe.analysis).values() if not clip.too_short]
     extra = _other_than([*clips, *hidden], extra)
     training = TrainingSet(
@@ -117,7 +139,8 @@ def fit(
     lengths = [min(e.span[1], clock.duration) - e.span[0] for e in data.clips if (clock := e.selection.summary.clock)]
     used = footage_of(data) + [Footage(clip.fingerprint, 0, np.inf) for clip in extra]
     paces = [clip.summary.clock.quickest_steps for clip in clips if clip.summary.clock]
-    return Model(
+    calibration = Calibration.fit(decisions, targets, multi_label=multi_label)
+    model = Model(
         recipe=recipe,
         classes=tuple(classes),
         still_classes=tuple(names[still_classes(clips, members)].tolist()),
@@ -128,8 +151,9 @@ def fit(
         seen=Seen.of(used, signatures_of([*clips, *extra])),
         groups=tuple(sorted({group_digest(clip.group) for clip in data.clips if clip.group is not None})),
         head=head,
-        calibration=Calibration.fit(decisions, targets, multi_label=multi_label),
+        calibration=calibration,
     )
+    return model, calibration.loss(decisions, targets)
 
 
 def _other_than(known: Sequence[Selection], extra: Sequence[Selection]) -> list[Selection]:

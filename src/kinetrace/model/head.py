@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -45,6 +45,23 @@ class Head(ABC):
     def decide_windows(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
         """What `decide` gives for each (start, stop) in steps. Starts and stops must not decrease."""
         return (self.decide(video.between(*span)) for span in spans)
+
+    def assess(self, selection: Selection) -> tuple[np.ndarray, np.ndarray]:
+        """What `decide` gives, and for each class whether the selection is like enough to its training clips."""
+        decisions = self.decide(selection)
+        return decisions, np.ones(len(decisions), np.bool_)
+
+    @abstractmethod
+    def embed(self, selection: Selection) -> np.ndarray:
+        """One float32 vector of length 1, which is near those of selections that are alike."""
+
+    def class_directions(self) -> np.ndarray | None:
+        """A row for each class: about the direction, among what `embed` gives, in which its decision value grows."""
+        return None
+
+    def choices(self) -> dict[str, Any]:
+        """What it chose on held-out clips, as plain data."""
+        return {}
 
     @abstractmethod
     def attribute(self, selection: Selection, index: int) -> Attribution:

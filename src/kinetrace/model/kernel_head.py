@@ -1,24 +1,40 @@
 """One-against-rest SVMs on any number of channels, as a weighted sum of their kernels."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
-from typing import Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from kinetrace.channels.base import Channel, Encoded, TrainingSet
+from kinetrace.channels.base import Channel, Encoded, TrainingSet, unit
 from kinetrace.channels.kernels import Kernel
-from kinetrace.channels.vectors import Vectors
+from kinetrace.channels.vectors import Vectors, columns_of
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.selection import Selection
 from kinetrace.model.calibration import Calibration
 from kinetrace.model.head import Attribution, Head
 from kinetrace.model.model_file import prefixed, under
 from kinetrace.model.svm import fit_machines, held_out_decisions
+from kinetrace.settings import Settings
 
 _PENALTY = 100.0
 _SHARES = (0.25, 0.5, 0.75, 0.9)
-"""The weights that are tried for each further channel, against all those before it."""
+"""The weights that are tried for each further term, against all those before it."""
+
+
+class Term(NamedTuple):
+    """A part of a channel's vector, with the kernel that compares it. `channel` is that one's index."""
+
+    channel: int
+    columns: slice
+    kernel: Kernel
+
+
+class Trial(NamedTuple):
+    """Some shares, the decisions that they gave on held-out clips, and the calibrated log-loss of those."""
+
+    loss: float
+    shares: np.ndarray
+    decisions: np.ndarray
 
 
 class KernelHead(Head):
@@ -26,14 +42,30 @@ class KernelHead(Head):
 
     Attributes
     ----------
+    sections
+        As in `Channel`.
+    chooses_camera
+        Whether training may try a fixed camera, where the user named none.
+    terms
+        By name. Most channels are one term.
     shares
-        The weight of each channel.
+        The weight of each term.
     """
+
+    sections: ClassVar[Mapping[str, type[Settings]]] = {}
+    chooses_camera: ClassVar[bool] = False
 
     def __init__(self, channels: Mapping[str, Channel], *, weighed: bool, penalty: float | None = None) -> None:
         super().__init__(channels)
         self._weighed = weighed
         self._penalty = penalty or _PENALTY
+
+    def _new_terms(self) -> dict[str, Term]:
+        return {
+            part: Term(index, columns, channel.new_kernel())
+            for index, (name, channel) in enumerate(self.channels.items())
+            for part, columns in channel.parts(name).items()
+        }
 
     def fit(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
         encoded = [channel.fit(data, runtime) for channel in self.channels.values()]
@@ -42,14 +74,16 @@ class KernelHead(Head):
 
     def refit(self, encoded: Sequence[Encoded], data: TrainingSet, jobs: int) -> np.ndarray:
         """`fit` without the channels, from each one's vectors."""
-        self.kernels = [channel.new_kernel() for channel in self.channels.values()]
-        scaled = [self._gram(kernel, each.vectors, jobs) for kernel, each in zip(self.kernels, encoded, strict=True)]
+        self.terms = self._new_terms()
+        terms = list(self.terms.values())
+        vectors = [columns_of(encoded[term.channel].vectors, term.columns) for term in terms]
+        scaled = [self._gram(term.kernel, each, jobs) for term, each in zip(terms, vectors, strict=True)]
         grams, scales = zip(*scaled, strict=True)
-        self.shares, decisions = self._weigh(self._fair_grams(encoded, grams, data, jobs), data, jobs)
+        _, self.shares, decisions = self._weigh(self._fair_grams(encoded, grams, data, jobs), data, jobs)
         machines = fit_machines(_mixed(self.shares, grams), data.targets, self._penalty, jobs)
         self._intercepts = machines.intercepts
-        for kernel, each, share, scale in zip(self.kernels, encoded, self.shares, scales, strict=True):
-            kernel.keep(each.vectors, share * scale * machines.coefficients)
+        for term, each, share, scale in zip(terms, vectors, self.shares, scales, strict=True):
+            term.kernel.keep(each, share * scale * machines.coefficients)
         return decisions
 
     def _gram(self, kernel: Kernel, vectors: Vectors, jobs: int) -> tuple[np.ndarray, float]:
@@ -62,66 +96,96 @@ class KernelHead(Head):
     def _fair_grams(
         self, encoded: Sequence[Encoded], grams: Sequence[np.ndarray], data: TrainingSet, jobs: int
     ) -> list[Sequence[np.ndarray]]:
-        """For each fold, the channels' Gram matrices as they would be had its labels not been seen."""
-        by_channel = []
-        for channel, each, gram in zip(self.channels.values(), encoded, grams, strict=True):
-            if each.held_out is None:
-                by_channel.append([gram] * len(data.held_out))
+        """For each fold, the terms' Gram matrices as they would be had its labels not been seen."""
+        by_term = []
+        for term, gram in zip(self._new_terms().values(), grams, strict=True):
+            if (held_out := encoded[term.channel].held_out) is None:
+                by_term.append([gram] * len(data.held_out))
             else:
-                by_channel.append([self._gram(channel.new_kernel(), fair, jobs)[0] for fair in each.held_out])
-        return list(zip(*by_channel, strict=False))
+                by_term.append([self._gram(term.kernel, fair[:, term.columns], jobs)[0] for fair in held_out])
+        return list(zip(*by_term, strict=False))
 
-    def _weigh(
-        self, by_fold: Sequence[Sequence[np.ndarray]], data: TrainingSet, jobs: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The shares with the least calibrated log-loss on held-out clips, and the decisions that they gave there."""
+    def _weigh(self, by_fold: Sequence[Sequence[np.ndarray]], data: TrainingSet, jobs: int) -> Trial:
+        """Add one term after another."""
 
-        def tried(shares: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-            decisions = np.full(data.targets.shape, np.nan)
+        def tried(shares: np.ndarray) -> Trial:
+            decisions, last, mixed = np.full(data.targets.shape, np.nan), None, np.empty(0)
             for fold, grams in zip(data.held_out, by_fold, strict=False):
-                found = held_out_decisions(_mixed(shares, grams), data.targets, [fold], self._penalty, jobs)
-                decisions[fold.test] = found[fold.test]
+                if (same := list(map(id, grams))) != last:
+                    last, mixed = same, _mixed(shares, grams)
+                decisions[fold.test] = held_out_decisions(mixed, data.targets, [fold], self._penalty, jobs)[fold.test]
             calibration = Calibration.fit(decisions, data.targets, multi_label=data.multi_label)
-            return calibration.loss(decisions, data.targets), shares, decisions
+            return Trial(calibration.loss(decisions, data.targets), shares, decisions)
 
         if not self._weighed:
-            return tried(np.ones(len(self.channels)))[1:]
-        first, *others = np.eye(len(self.channels))
-        best = tried(first)
-        for channel in others:
-            mixes = [tried((1 - share) * best[1] + share * channel) for share in _SHARES]
-            best = min(best, *mixes, key=lambda trial: trial[0])
-        return best[1:]
+            return tried(np.ones(len(self.terms)))
+        first, *others = np.eye(len(self.terms))
+        so_far = tried(first)
+        for name, term in zip(list(self.terms)[1:], others, strict=True):
+            so_far = self._add_term(name, so_far, term, tried)
+        return so_far
+
+    def _add_term(self, name: str, so_far: Trial, term: np.ndarray, tried: Callable[[np.ndarray], Trial]) -> Trial:
+        """At the share that gives the least loss."""
+        mixes = [tried((1 - share) * so_far.shares + share * term) for share in _SHARES]
+        return min(so_far, *mixes, key=lambda trial: trial.loss)
+
+    def _vectors(self, selection: Selection) -> list[np.ndarray]:
+        return [channel.encode(selection) for channel in self.channels.values()]
 
     def decide(self, selection: Selection) -> np.ndarray:
-        return self.decisions(channel.encode(selection) for channel in self.channels.values())
+        return self.decisions(self._vectors(selection))
 
     def decide_windows(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
         streams = (channel.encode_windows(video, spans) for channel in self.channels.values())
         return map(self.decisions, zip(*streams, strict=True))
 
-    def decisions(self, vectors: Iterable[np.ndarray]) -> np.ndarray:
+    def decisions(self, vectors: Sequence[np.ndarray]) -> np.ndarray:
         """From a vector for each channel."""
-        return sum(k.evidence(vector) for k, vector in zip(self.kernels, vectors, strict=True)) + self._intercepts
+        return sum(t.kernel.evidence(vectors[t.channel][t.columns]) for t in self.terms.values()) + self._intercepts
+
+    def embed(self, selection: Selection) -> np.ndarray:
+        vectors = self._vectors(selection)
+        parts = [unit(term.kernel.embedded(vectors[term.channel][term.columns])) for term in self.terms.values()]
+        weighed = [part * share**0.5 for part, share in zip(parts, self.shares, strict=True)]
+        return unit(np.concatenate(weighed)).astype(np.float32)
+
+    def class_directions(self) -> np.ndarray | None:
+        weights = [term.kernel.arrays.get("weights") for term in self.terms.values()]
+        linear = [
+            unit(each) * share**0.5 for each, share in zip(weights, self.shares, strict=False) if each is not None
+        ]
+        return np.hstack(linear) if len(linear) == len(weights) else None
 
     def attribute(self, selection: Selection, index: int) -> Attribution:
-        shares = [
-            channel.shares(selection, kernel.direction(partial(channel.encode, selection), index))
-            for channel, kernel in zip(self.channels.values(), self.kernels, strict=True)
-        ]
+        shares = []
+        for number, channel in enumerate(self.channels.values()):
+            direction = np.zeros(len(vector := channel.encode(selection)), np.float32)
+            for term in self.terms.values():
+                if term.channel == number:
+                    direction[term.columns] = term.kernel.direction(vector[term.columns], index)
+            shares.append(channel.shares(selection, direction))
         return Attribution(np.sum(shares, axis=0), float(self._intercepts[index]))
+
+    def choices(self) -> dict[str, Any]:
+        if not self._weighed or len(self.terms) == 1:
+            return {}
+        return {"weights": dict(zip(self.terms, self.shares.round(2).tolist(), strict=True))}
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = {"head.shares": self.shares, "head.intercepts": self._intercepts}
-        for (name, channel), kernel in zip(self.channels.items(), self.kernels, strict=True):
-            arrays |= prefixed(f"channels.{name}", channel.arrays()) | prefixed(f"head.{name}", kernel.arrays)
+        for name, channel in self.channels.items():
+            arrays |= prefixed(f"channels.{name}", channel.arrays())
+        for name, term in self.terms.items():
+            arrays |= prefixed(f"head.{name}", term.kernel.arrays)
         return arrays
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
-        self.shares, self._intercepts, self.kernels = arrays["head.shares"], arrays["head.intercepts"], []
         for name, channel in self.channels.items():
-            self.kernels.append(channel.restore(under(f"channels.{name}", arrays)).new_kernel())
-            self.kernels[-1].arrays = under(f"head.{name}", arrays)
+            channel.restore(under(f"channels.{name}", arrays))
+        self.shares, self._intercepts, self.terms = arrays["head.shares"], arrays["head.intercepts"], self._new_terms()
+        for name, term in self.terms.items():
+            term.kernel.arrays = under(f"head.{name}", arrays)
         return self
 
 

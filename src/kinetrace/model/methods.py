@@ -9,10 +9,12 @@ from typing import Any
 from kinetrace.channels.backbone import Backbone
 from kinetrace.channels.base import Channel, FittingCost, Needs
 from kinetrace.channels.fisher import Fisher
+from kinetrace.channels.folded import FoldedFisher, FoldedWords
 from kinetrace.channels.hallucinated import Hallucinated
 from kinetrace.channels.texture import Texture
 from kinetrace.channels.words import Words
 from kinetrace.features.analysis import Analysis
+from kinetrace.model.auto_head import AutoHead
 from kinetrace.model.head import Head
 from kinetrace.model.kernel_head import KernelHead
 from kinetrace.model.network_head import ExactNetwork, HafNetwork, HallucinatingNetwork, NetworkHead
@@ -28,6 +30,8 @@ class Method:
         By the names that they have in a model file.
     weighed
         As in `KernelHead`.
+    head
+        The kind of head over the channels.
     network
         The head that takes the place of the channels in a recipe that has a [network].
     defaults
@@ -36,6 +40,7 @@ class Method:
 
     channels: Mapping[str, type[Channel]]
     weighed: bool = True
+    head: type[KernelHead] = KernelHead
     network: type[NetworkHead] | None = None
     defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
@@ -46,7 +51,7 @@ class Method:
     @property
     def sections(self) -> dict[str, type[Settings]]:
         """The tables of settings that are its own, and not the analysis'."""
-        return {name: kind for part in self._parts for name, kind in part.sections.items()}
+        return {name: kind for part in self._parts for name, kind in part.sections.items()} | dict(self.head.sections)
 
     @property
     def needs(self) -> Needs:
@@ -81,12 +86,19 @@ class Method:
         joins = {channel.join for channel in channels.values()}
         penalty = next((channel.penalty for channel in channels.values() if channel.penalty), None)
         chosen = {name: channel for name, channel in channels.items() if channel.join == "alone"} or channels
-        return KernelHead(chosen, weighed=self.weighed and joins == {"weighed"}, penalty=penalty)
+        own = {name: settings[name] for name in self.head.sections}
+        return self.head(chosen, weighed=self.weighed and joins == {"weighed"}, penalty=penalty, **own)
 
 
-DEFAULT_METHOD = "fisher"
+DEFAULT_METHOD = "auto"
+
+_AUTO_DEFAULTS: dict[str, dict[str, Any]] = {
+    "fisher": {"descriptors": ("hog", "hof", "mbhx", "mbhy"), "gaussians": 64, "sample_size": 40_000},
+    "bow": {"words": 500, "sample_size": 25_000},
+}
 
 METHODS = {
+    "auto": Method({"fisher": FoldedFisher, "words": FoldedWords}, head=AutoHead, defaults=_AUTO_DEFAULTS),
     "fisher": Method({"fisher": Fisher}, weighed=False),
     "bow": Method({"words": Words}, weighed=False),
     "dtd": Method({"fisher": Fisher, "texture": Texture}, defaults={"fisher": {"descriptors": ("hog", "hof", "mbh")}}),

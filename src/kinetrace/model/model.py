@@ -1,13 +1,16 @@
 """A trained model, and what it says about videos."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Self, TypeVar, Unpack, cast
 
 import numpy as np
 
+from kinetrace.checks import check_range
+from kinetrace.data.clips import is_background
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.files import replacing
 from kinetrace.execution.overwriting import check_replaceable
@@ -23,8 +26,12 @@ from kinetrace.model.head import Head
 from kinetrace.model.model_file import model_file_content, read_model_file
 from kinetrace.model.options import runtime_for
 from kinetrace.model.recipe import Recipe
+from kinetrace.model.reducing import reducer
 from kinetrace.model.seen import Seen
 from kinetrace.video.reading import Source
+from kinetrace.video.spooling import Spool
+
+T = TypeVar("T")
 
 _MOST_STEPS_A_FRAME = 4.0  # with more, a trajectory crosses too few frames to have the shape that was learned
 
@@ -35,6 +42,8 @@ class Prediction:
 
     Attributes
     ----------
+    path
+        The video. None for frames in memory.
     label
         The most probable class, or None if the clip cannot be judged.
     labels
@@ -42,7 +51,13 @@ class Prediction:
     scores
         The probability of each class. Empty if the clip cannot be judged.
     reason
-        Why it cannot be.
+        Why it cannot be: it is too short, nothing moves, or its motion is unlike the training clips.
+
+    Examples
+    --------
+    >>> prediction = kinetrace.load("model.safetensors").predict(np.zeros((30, 120, 160), np.uint8))
+    >>> prediction.label, prediction.reason
+    (None, 'no motion was found, and the model knows no still class')
     """
 
     path: Path | None
@@ -70,6 +85,8 @@ class Model:
         How many labelled clips it learned from.
     clip_seconds
         How long the typical one of them was, if that is known.
+    head, calibration
+        What turns a clip into decision values, and those into probabilities.
     steps_a_frame
         How far apart the frames of its slower training videos were, in steps.
     seen, groups
@@ -77,6 +94,12 @@ class Model:
         names. By them a test can avoid what the model has seen.
     skipped
         The videos that training could not use. They are not saved.
+
+    Examples
+    --------
+    >>> model = kinetrace.load("model.safetensors")
+    >>> model.classes, model.training_clips
+    (('jump', 'squat', 'wave'), 15)
     """
 
     recipe: Recipe
@@ -101,38 +124,147 @@ class Model:
     def multi_label(self) -> bool:
         return self.calibration.multi_label
 
-    def predict(self, video: Source, **options: Unpack[RunOptions]) -> Prediction:
-        """Judge one video, folder of frames, or iterable of uint8 frames.
+    @property
+    def choices(self) -> dict[str, Any]:
+        """What training chose: for method auto, "mirror", the "weights" of its channels, and "camera"."""
+        camera = {"camera": self.recipe.analysis.tracker.camera} if self.recipe.preset.head.chooses_camera else {}
+        return self.head.choices() | camera
 
-        Frames are at the rate `source_fps`, or by default at the model's.
+    def predict(self, video: Source, *, always_label: bool = False, **options: Unpack[RunOptions]) -> Prediction:
+        """Judge one video.
+
+        Parameters
+        ----------
+        video
+            A file, a folder of frames, or uint8 frames, grey or RGB. Frames are at the rate `source_fps`, or by
+            default at the model's.
+        always_label
+            Give the nearest class even to motion that is unlike the training clips.
+        **options
+            The `RunOptions`.
+
+        Returns
+        -------
+        Prediction
+            A label and every class's probability, or the reason why there are none.
+
+        Raises
+        ------
+        InputError
+            If the video cannot be read.
+
+        Examples
+        --------
+        >>> kinetrace.load("model.safetensors").predict("new.mp4").label
+        'wave'
         """
-        runtime = Runtime.of(**options)
+        runtime, path = Runtime.of(**options), Path(video) if isinstance(video, str | os.PathLike) else None
         with single_threaded_libraries():
-            if not isinstance(video, str | os.PathLike):
-                return self.judge(features_in_memory(video, self.recipe.for_prediction, runtime))
-            return self.judge(features_of(Path(video), self.recipe.for_prediction, runtime), Path(video))
+            if path:
+                clip = features_of(path, self.recipe.for_prediction, runtime)
+            else:
+                clip = features_in_memory(cast(Iterable[np.ndarray], video), self.recipe.for_prediction, runtime)
+            return self.judge(clip, path, always_label=always_label)
 
     def predict_many(
-        self, paths: PathLike | Iterable[PathLike], **options: Unpack[RunOptions]
+        self, paths: PathLike | Iterable[PathLike], *, always_label: bool = False, **options: Unpack[RunOptions]
     ) -> Iterator[Prediction | InputError]:
-        """Judge many videos, searching folders. A video that cannot be read gives its error in its place."""
-        runtime = runtime_for(self.recipe, options)
+        """Judge many videos, on all cores.
+
+        Parameters
+        ----------
+        paths
+            Videos, and folders to search.
+        always_label, **options
+            As in `predict`.
+
+        Returns
+        -------
+        Iterator
+            A `Prediction` for each video, in order. One that cannot be read gives its `InputError` in its place.
+
+        Raises
+        ------
+        KinetraceError
+            If an option is wrong.
+
+        Examples
+        --------
+        >>> {each.label for each in kinetrace.load("model.safetensors").predict_many("clips/jump")}
+        {'jump'}
+        """
         found, errors = expand(paths)
-        videos = [video.path for video in found]
         yield from errors
+        yield from self.judge_files([video.path for video in found], always_label=always_label, **options)
 
-        def judge(pair: tuple[Path, Selection | InputError]) -> Prediction | InputError:
-            path, features = pair
-            return features if isinstance(features, InputError) else self.judge(features, path)
+    def transform(
+        self, videos: Iterable[Source], *, width: int | None = None, **options: Unpack[RunOptions]
+    ) -> np.ndarray:
+        """Describe videos by vectors, for searching, clustering, or a classifier of your own.
 
-        pairs = zip(videos, stream_features(videos, self.recipe.for_prediction, runtime), strict=True)
+        Parameters
+        ----------
+        videos
+            A list of files, folders of frames, or arrays of frames.
+        width
+            Shorten each vector to this many values, keeping inner products on average. Its first values are then
+            those that tell the model's classes apart. A vector does not depend on the other videos.
+        **options
+            The `RunOptions`.
+
+        Returns
+        -------
+        numpy.ndarray
+            A float32 row for each video: the model's channels side by side, under its weights, with length 1.
+
+        Raises
+        ------
+        InputError
+            If a video cannot be read, or is too short.
+
+        Examples
+        --------
+        >>> kinetrace.load("model.safetensors").transform(["new.mp4", "long.mp4"], width=128).shape
+        (2, 128)
+        """
+        if isinstance(videos, str | os.PathLike):
+            raise KinetraceError(f"transform takes a list of videos, such as [{os.fspath(videos)!r}]")
+        if width is not None:
+            check_range("width", width, 1, 10_000_000)
+
+        def embed(clip: Selection, path: Path) -> np.ndarray | InputError:
+            return InputError(path, reason) if (reason := self.cannot_judge(clip)) else self.head.embed(clip)
+
+        rows, spool, shorten = [], Spool(), None
+        for vector in self._for_each(embed, spool.paths(videos), runtime_for(self.recipe, options)):
+            if isinstance(vector, InputError):
+                raise vector
+            if width:
+                shorten = shorten or reducer(len(vector), width, self.head.class_directions())
+            rows.append(shorten(vector) if shorten else vector)
+        return np.array(rows, np.float32) if rows else np.empty((0, width or 0), np.float32)
+
+    def _for_each(
+        self, job: Callable[[Selection, Path], T], videos: Sequence[Path], runtime: Runtime
+    ) -> Iterator[T | InputError]:
+        def run(pair: tuple[Selection | InputError, Path]) -> T | InputError:
+            features, path = pair
+            return features if isinstance(features, InputError) else job(features, path)
+
+        pairs = zip(stream_features(videos, self.recipe.for_prediction, runtime), videos, strict=True)
         if runtime.cluster:
-            yield from for_each_clip(judge, pairs, runtime)
+            yield from for_each_clip(run, pairs, runtime)
             return
         for batch in batches(pairs, runtime.jobs):
             with single_threaded_libraries():  # not across a yield: the limit is the whole process's
-                results = list(for_each_clip(judge, batch, runtime))
+                results = list(for_each_clip(run, batch, runtime))
             yield from results
+
+    def judge_files(
+        self, videos: Sequence[Path], *, always_label: bool, **options: Unpack[RunOptions]
+    ) -> Iterator[Prediction | InputError]:
+        """One result for each path, with no folder searched."""
+        return self._for_each(partial(self.judge, always_label=always_label), videos, runtime_for(self.recipe, options))
 
     def cannot_judge(self, clip: Selection) -> str | None:
         """Why a video is of no use to this model, whatever it shows."""
@@ -148,21 +280,39 @@ class Model:
             )
         return None
 
-    def judge(self, clip: Selection, path: Path | None = None, decisions: np.ndarray | None = None) -> Prediction:
-        """Judge a clip whose features were made with this model's analysis. Its `decisions` may be at hand."""
+    def judge(self, clip: Selection, path: Path | None = None, *, always_label: bool = False) -> Prediction:
+        """Judge a clip whose features were made with this model's analysis."""
         if reason := self.cannot_judge(clip):
             return Prediction(path=path, reason=reason)
         if clip.still and not clip.count and not self.still_classes:
             return Prediction(path=path, reason="no motion was found, and the model knows no still class")
-        decisions = self.head.decide(clip) if decisions is None else decisions
+        decisions, familiar = self.head.assess(clip)
         probabilities = self.calibration.probabilities(decisions)
         scores = dict(zip(self.classes, probabilities.tolist(), strict=True))
         best = self.classes[probabilities.argmax()]
         labels = tuple(name for name in self.classes if scores[name] > 0.5) if self.multi_label else (best,)
+        claims_nothing = not labels or is_background(best) or (clip.still and best in self.still_classes)
+        if not (familiar[probabilities.argmax()] or claims_nothing or always_label):
+            return Prediction(path=path, reason=f"its motion is unlike the training clips, even those of {best!r}")
         return Prediction(path=path, label=best, labels=labels, scores=scores)
 
     def save(self, path: PathLike) -> None:
-        """Write one safetensors file. It replaces only a model, and only once the new one is whole."""
+        """Write one safetensors file. It replaces only a model, and only once the new one is whole.
+
+        Parameters
+        ----------
+        path
+            The file. Its folder is made if need be.
+
+        Raises
+        ------
+        KinetraceError
+            If the file cannot be written, or exists and is not a model.
+
+        Examples
+        --------
+        >>> kinetrace.load("model.safetensors").save("copy.safetensors")
+        """
         check_replaceable(Path(path), "model")
         with replacing(Path(path)) as file:
             file.write(self.to_bytes())
@@ -202,7 +352,28 @@ class Model:
 
 
 def load(path: PathLike) -> Model:
-    """Read a model that `Model.save` or ``kinetrace train`` wrote. The file holds no code."""
+    """Read a model that `Model.save` or ``kinetrace train`` wrote. The file holds no code.
+
+    Parameters
+    ----------
+    path
+        The model file.
+
+    Returns
+    -------
+    Model
+        As it was saved, by this release or an earlier one.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, or from a newer release.
+
+    Examples
+    --------
+    >>> kinetrace.load("model.safetensors").classes
+    ('jump', 'squat', 'wave')
+    """
     facts, arrays = read_model_file(Path(path))
     try:
         return Model._from_file(facts, arrays)

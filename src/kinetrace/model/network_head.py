@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 
-from kinetrace.channels.base import FittingCost, Needs, TrainingSet
+from kinetrace.channels.base import FittingCost, Needs, TrainingSet, unit
 from kinetrace.channels.stream_errors import StreamErrors
 from kinetrace.channels.targets import Targets, TargetSettings
 from kinetrace.encoding import PowerNormalizer
@@ -123,6 +123,10 @@ class NetworkHead(Head):
     def decide(self, selection: Selection) -> np.ndarray:
         exact = self._wanted(selection) if self._exact else {}
         return self._learner.logits(self._inputs(selection.windows), exact).mean(axis=0)
+
+    def embed(self, selection: Selection) -> np.ndarray:
+        """The backbone's features, averaged over time."""
+        return unit(self._inputs(selection.windows).mean(axis=(0, 2), dtype=np.float32).ravel())
 
     def arrays(self) -> dict[str, np.ndarray]:
         return self._learner.arrays() | (self._targets.arrays() if self._exact else {})

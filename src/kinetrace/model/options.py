@@ -21,7 +21,34 @@ Config: TypeAlias = PathLike | Mapping[str, Any]
 
 
 class Options(RunOptions, total=False):
-    """Keyword arguments of `train`, `evaluate` and `extract`. They override the config's settings."""
+    """Keyword arguments of `train`, `evaluate`, `compare` and `extract`: the `RunOptions`, and single settings.
+
+    The settings override those of a config.
+
+    Attributes
+    ----------
+    seed
+        Seeds every random choice. By default 0.
+    size, fps
+        The shorter side and the rate at which videos are analysed. By default training chooses them.
+    crop
+        Analyse only this (x, y, width, height), in pixels.
+    camera
+        "moving" removes the camera's motion, and "fixed" does not.
+    subtract_background
+        For a fixed camera: track only what differs from the background.
+    preset
+        "fast" (the default), or "original" for the features of the 2013 programs.
+    backbone
+        "i3d", or a Hugging Face model, for the methods that have one.
+    overrides
+        Any settings of a config, each written as "section.key=value".
+
+    Examples
+    --------
+    >>> kinetrace.train("clips/", size=96, overrides=["fisher.gaussians=8"]).recipe.analysis.video.size
+    96
+    """
 
     seed: int | None
     size: int | None
@@ -72,6 +99,8 @@ def read_options(
 
     Unless the verb `learns`, those of codebooks and networks have none.
     """
+    if not isinstance(method, str | None):
+        raise KinetraceError("method must be a name; give a list of classes as labels=")
     table = _plain(original := _read_config(config))
     rest: Any = {}
     overridden, set_singly = {}, [_override(table, override) for override in options.get("overrides") or ()]

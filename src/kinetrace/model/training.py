@@ -3,12 +3,11 @@
 import logging
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
-from kinetrace.data.reading import read_dataset
+from kinetrace.data.reading import Data, Values, read_dataset
 from kinetrace.errors import InputError
 from kinetrace.execution.runtime import PathLike, Runtime
 from kinetrace.execution.threads import single_threaded_libraries
@@ -25,9 +24,11 @@ _log = logging.getLogger("kinetrace")
 
 
 def train(
-    data: PathLike,
+    data: Data,
     method: str | None = None,
     *,
+    labels: Values = None,
+    groups: Values = None,
     config: Config | None = None,
     group_by: str | None = None,
     background: bool = True,
@@ -40,25 +41,41 @@ def train(
 
     Parameters
     ----------
-    data
-        A folder with one subfolder for each class, or a table. Rows whose split is "test" are not used.
+    data, labels, groups, group_by
+        As in `read_dataset`: a folder, a table, a DataFrame, a `Dataset`, or a list of videos with their `labels`.
+        Clips whose split is "test" are not used.
     method
-        "fisher" (the default), "bow", or with the deep extra "dtd", "backbone", "hallucinate" or "fusion".
+        "auto" (the default), "fisher", "bow", or with the deep extra "dtd", "backbone", "hallucinate" or "fusion".
     config
         A TOML file of settings, or the same as a dict.
-    group_by
-        A regular expression that finds a clip's group in its file name.
     background
         Learn the stretches of a recording that its table does not label, as the class "background".
     unlabelled
         Videos, or folders of them, from which "hallucinate" also learns its streams.
     **options
-        `size`, `fps`, `crop`, `camera`, `subtract_background`, `preset`, `backbone`, `seed` and
-        `overrides`, which go before the config; and those of `Runtime.of`, which say how to run.
+        The `Options`.
+
+    Returns
+    -------
+    Model
+        Ready to predict, and to be saved.
+
+    Raises
+    ------
+    KinetraceError
+        If a setting is wrong, or there are not two classes with two usable clips each.
+
+    Examples
+    --------
+    >>> kinetrace.train("clips/").predict("new.mp4").label
+    'wave'
+    >>> videos = sorted(Path("clips").glob("*/*.mp4"))
+    >>> kinetrace.train(videos, labels=[video.parent.name for video in videos]).classes
+    ('jump', 'squat', 'wave')
     """
     recipe, run_options = split_options(method, config, options)
     store = FeatureStore(Runtime.of(**run_options))
-    listed = read_dataset(Path(data), group_by=group_by)
+    listed = read_dataset(data, labels=labels, groups=groups, group_by=group_by)
     note_background(listed, background)
     wanted, purpose = listed.without_split("test"), "training, which holds some out to calibrate its scores,"
     if not wanted.segmented:  # else background may be the second class, and a row several clips
@@ -73,8 +90,8 @@ def train(
         readable = listed.where(path in videos and path not in store.failures for path in listed.paths)
         usable = _clear_of_tests(store.placed(readable, analysis, background=background), analysis)
         check_classes(usable, at_least=2, purpose=purpose, listed=wanted)
-        report_oddities(usable)
         model = fit(usable, replace(recipe, analysis=analysis), store, multi_label=usable.multi_label, unlabelled=extra)
+        report_oddities(store.examples(usable, model.recipe.analysis))
     return replace(model, skipped=tuple(store.failures.values()))
 
 

@@ -35,6 +35,24 @@ def draw_explanation(explanation: Explanation, path: PathLike, *, jobs: int | No
 
     Trajectories are orange where they speak for the class and blue where against. Under the video runs
     the evidence over time.
+
+    Parameters
+    ----------
+    explanation
+        What `explain` gave.
+    path
+        The file, whose ending says the format.
+    jobs
+        Cores to use. By default, all.
+
+    Raises
+    ------
+    KinetraceError
+        If the file cannot be written, or exists and is not an earlier drawing.
+
+    Examples
+    --------
+    >>> kinetrace.draw_explanation(kinetrace.explain("model.safetensors", "new.mp4"), "why.png")
     """
     check_drawing(path := Path(path), explanation.path)
     with single_threaded_libraries():

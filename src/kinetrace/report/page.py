@@ -26,8 +26,19 @@ def write_report(result: Evaluation | Comparison, path: PathLike, *, command: st
     result
         An evaluation, which has a learning curve if it was made with ``diagnose=True``; or a
         comparison, whose pick is then shown in full.
+    path
+        The ``.html`` file.
     command
         To show as the way to repeat the run.
+
+    Raises
+    ------
+    KinetraceError
+        If the file cannot be written, or exists and is not an earlier report.
+
+    Examples
+    --------
+    >>> kinetrace.write_report(kinetrace.evaluate("clips/", folds=2), "report.html")
     """
     check_replaceable(Path(path), "report")
     comparison, evaluation = (result, result.picked) if isinstance(result, Comparison) else (None, result)

@@ -31,7 +31,23 @@ def draw_trajectories(
 ) -> None:
     """Write an ``.mp4`` or ``.gif`` with the trajectories in green, and in violet those that were the camera's.
 
-    The parameters are those of `extract`.
+    Parameters
+    ----------
+    video
+        A file, or a folder of frames.
+    path
+        The file to write.
+    config, model, **options
+        As in `extract`.
+
+    Raises
+    ------
+    KinetraceError
+        If the video cannot be read, or the file exists and is not an earlier drawing.
+
+    Examples
+    --------
+    >>> kinetrace.draw_trajectories("new.mp4", "tracks.gif")
     """
     check_drawing(path := Path(path), Path(video))
     if model is not None:

@@ -61,7 +61,7 @@ def read_truth(table: Path, video: Path, classes: Sequence[str]) -> Dataset:
         raise InputError(table, "needs the columns 'start' and 'end'")
     known = {name: class_named(name, classes) or name for name in {name for row in own for name in row.labels}}
     named = (replace(row, labels=tuple(known[n] for n in row.labels if not is_background(n))) for row in own)
-    truth = Dataset(table, tuple(named))
+    truth = Dataset(tuple(named), table)
     if unknown := sorted(set(truth.classes) - set(classes)):
         _log.warning("%s: the model has no class %s, so those rows count as missed", table, ", ".join(unknown))
     return truth

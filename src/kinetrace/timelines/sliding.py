@@ -34,13 +34,17 @@ _WINDOW_SECONDS = 2.0  # for a model that does not know how long its clips were
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Timeline:
-    """
+    """What happens when in one video. Times are in seconds.
+
     Attributes
     ----------
+    path, duration, classes
+        The video, its length, and the model's classes.
     intervals
-        In order of their starts. Those of a multi-label model may overlap.
+        Each has `start`, `end`, `label` and `score`. They are in order of their starts.
+        Those of a multi-label model may overlap.
     totals
-        For each class but background.
+        The `count`, `seconds` and `first_onset` of each class but background.
     times, scores
         The centre of each window, and (windows, classes) the smoothed probabilities there.
     gaps
@@ -49,6 +53,11 @@ class Timeline:
         When a player shows the first frame, from which all other times count.
     truth, agreement
         The true intervals and how well these match them, if a table was given.
+
+    Examples
+    --------
+    >>> kinetrace.timeline("model.safetensors", "long.mp4").totals["squat"].count
+    0
     """
 
     path: Path
@@ -80,6 +89,10 @@ def timeline(
 
     Parameters
     ----------
+    model
+        A `Model`, or its file.
+    video
+        A file, or a folder of frames.
     window, step
         In seconds, or in frames as in "16f". By default the window is as long as the typical training
         clip, from 1 to 4 seconds, and the step is a quarter of a second.
@@ -87,6 +100,23 @@ def timeline(
         An interval lasts while its class is the likeliest, and is kept if its probability reaches this.
     truth
         A table with `label`, `start` and `end`, against which the timeline is measured.
+    **options
+        The `RunOptions`.
+
+    Returns
+    -------
+    Timeline
+        The intervals, their totals, and the scores along the video.
+
+    Raises
+    ------
+    InputError
+        If the video or the table cannot be used.
+
+    Examples
+    --------
+    >>> [each.label for each in kinetrace.timeline("model.safetensors", "long.mp4").intervals][:2]
+    ['jump', 'wave']
     """
     model, path = as_model(model), Path(video)
     runtime = runtime_for(model.recipe, options)

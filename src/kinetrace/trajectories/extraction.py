@@ -38,6 +38,12 @@ class Trajectories:
         The descriptors, with 30, 96, 108, 96 and 96 columns.
     points
         (n, 16, 2): x and y at each step.
+
+    Examples
+    --------
+    >>> found = kinetrace.extract_trajectories("new.mp4")
+    >>> found.descriptors.shape == (len(found), 426)
+    True
     """
 
     header: np.ndarray
@@ -108,6 +114,21 @@ def stream_trajectories(
         Use only this range of frames, as a slice would.
     jobs
         Threads. The result does not depend on their number.
+
+    Returns
+    -------
+    Iterator
+        Batches of `Trajectories`.
+
+    Raises
+    ------
+    KinetraceError
+        If the video or the boxes cannot be read, or the range of frames lies outside it.
+
+    Examples
+    --------
+    >>> sum(len(batch) for batch in kinetrace.stream_trajectories("new.mp4")) > 100
+    True
     """
     tracker, video, threads = tracker or TrackerSettings(), video or VideoSettings(), job_count(jobs)
     check_range("start_frame", start_frame, 0, 2**62)
@@ -147,15 +168,27 @@ def extract_trajectories(
     stop_frame: int | None = None,
     jobs: int | None = None,
 ) -> Trajectories:
-    """All of a video's trajectories at once. The parameters are those of `stream_trajectories`.
+    """All of a video's trajectories at once.
+
+    Parameters
+    ----------
+    source, tracker, video, source_fps, boxes, start_frame, stop_frame, jobs
+        As in `stream_trajectories`.
+
+    Returns
+    -------
+    Trajectories
+        Ordered by their last frame.
+
+    Raises
+    ------
+    KinetraceError
+        If the video or the boxes cannot be read, or the range of frames lies outside it.
 
     Examples
     --------
-    >>> scene = np.random.default_rng(0).integers(0, 256, (16, 32), np.uint8).repeat(4, 0).repeat(4, 1)
-    >>> frames = [scene[:, shift : shift + 96] for shift in range(20)]
-    >>> found = extract_trajectories(frames, tracker=TrackerSettings(camera="fixed"))
-    >>> found.hof.shape[1], round(np.median(found.header[:, 5]))
-    (108, 15)
+    >>> kinetrace.extract_trajectories("new.mp4").points.shape[1:]
+    (16, 2)
     """
     batches = stream_trajectories(
         source,

@@ -41,6 +41,11 @@ class TrackerSettings(Settings):
         Most levels in the pyramid.
     seed_every
         Frames between the starts of new trajectories.
+
+    Examples
+    --------
+    >>> kinetrace.extract_trajectories("new.mp4", tracker=kinetrace.TrackerSettings(length=9)).shape.shape[1]
+    18
     """
 
     preset: Preset = "fast"

@@ -25,10 +25,29 @@ def is_stored(path: Path) -> bool:
 
 
 def read_trajectories(path: str | PathLike[str], *, tracker: TrackerSettings | None = None) -> Iterator[Trajectories]:
-    """Stream a file of the programs' text, plain or gzip, in batches.
+    """Stream a file of the 2013 programs' text output, plain or gzip.
 
-    The text holds no positions, so `points` has shape (n, 0, 2). Give `tracker` if the file was made
-    with -L, -s or -t.
+    Parameters
+    ----------
+    path
+        The file.
+    tracker
+        Its settings, if the file was made with -L, -s or -t.
+
+    Returns
+    -------
+    Iterator
+        Batches of `Trajectories`. The text holds no positions, so `points` has shape (n, 0, 2).
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, or a line is not a trajectory.
+
+    Examples
+    --------
+    >>> next(kinetrace.read_trajectories("stored.txt")).hof.shape[1]
+    108
     """
     tracker, fields = tracker or TrackerSettings(), len(HEADER_FIELDS)
     lines = _numbered_lines(Path(path), longest=32 * (fields + tracker.width))

@@ -33,6 +33,12 @@ class VideoSettings(Settings):
     crop_frame
         (width, height) of the pictures that `crop` was meant for. It is scaled for copies at
         other resolutions. Training sets this.
+
+    Examples
+    --------
+    >>> left_half = kinetrace.VideoSettings(crop=(0, 0, 80, 120))
+    >>> bool((kinetrace.extract_trajectories("new.mp4", video=left_half).points[..., 0] <= 80).all())
+    True
     """
 
     size: Annotated[int, between(32, 2160)] | None = None

@@ -61,6 +61,8 @@ class VideoInfo:
         The usual rate: measured, stated or given. None if it is not known.
     cadence
         How to read the timestamps. None if there are none, and frames are evenly spaced.
+    frames
+        About how many it has. None for a file that is not short.
     start_seconds
         When a player shows the first frame, which may be after the sound starts.
     levels
@@ -80,6 +82,7 @@ class VideoInfo:
     codec: str
     fps: float | None
     cadence: Cadence | None = None
+    frames: int | None = None
     start_seconds: float = 0.0
     levels: Levels | None = None
     odd_matrix: bool = False
@@ -128,7 +131,9 @@ def _probe_folder(folder: Path) -> VideoInfo:
             video = _described(folder, stream, first)
         levels = _unless_full(Levels.measure(samples(lambda f: deep_pixels(picture(f))))) if is_deep(first) else None
     missing = missing_frames(frames)
-    return replace(video, path=folder, kind="folder", levels=levels, problems=(missing,) if missing else ())
+    return replace(
+        video, path=folder, kind="folder", frames=len(frames), levels=levels, problems=(missing,) if missing else ()
+    )
 
 
 def _probe_stack(path: Path) -> VideoInfo:
@@ -142,6 +147,7 @@ def _probe_stack(path: Path) -> VideoInfo:
             height=stack.height,
             codec="tiff",
             fps=stack.fps,
+            frames=len(stack),
             levels=Levels.measure(map(stack.pixels, _spread(len(stack)))) if deep else None,
         )
 
@@ -158,7 +164,8 @@ def _probe_file(path: Path) -> VideoInfo:
             )
             video = replace(video, repairs=(*video.repairs, choice))
     with open_video(path) as (container, stream):
-        cadence = _cadence(path, container, stream)
+        stamps = _first_stamps(path, container, stream)
+        cadence = _cadence(container, stream, stamps)
     if is_unfinished(path):
         problems.append("the recording is unfinished, and is read up to where it stops")
     if start_seconds >= _LATE_SECONDS:
@@ -171,6 +178,7 @@ def _probe_file(path: Path) -> VideoInfo:
         kind="picture" if cadence is None and path.suffix.lower() in IMAGE_SUFFIXES else "video",
         fps=1 / cadence.period_seconds if cadence else None,
         cadence=cadence,
+        frames=len(stamps) if len(stamps) < _PROBED_PACKETS[0] else None,
         start_seconds=start_seconds,
         levels=levels,
         problems=tuple(problems),
@@ -240,7 +248,7 @@ def _deep_samples(
             yield deep_pixels(first_image(path, container, stream))
 
 
-def _cadence(path: Path, container: InputContainer, stream: VideoStream) -> Cadence | None:
+def _cadence(container: InputContainer, stream: VideoStream, stamps: list[float | None]) -> Cadence | None:
     """FFmpeg makes up stamps at 25 fps for a raw stream, unless the codec's own headers state a rate."""
     name = container.format.name
     stated = 0 if name in _FIXED_CLOCK_FORMATS else float(stream.codec_context.framerate or 0)
@@ -248,7 +256,6 @@ def _cadence(path: Path, container: InputContainer, stream: VideoStream) -> Cade
     is_raw = container.format.flags & _NO_TIMESTAMPS or name.endswith("_pipe") or name == "image2"
     if is_raw and not by_codec:
         return None
-    stamps = _first_stamps(path, container, stream)
     if len(stamps) == 1 and stream.guessed_rate:
         return Cadence.even(1 / float(stream.guessed_rate))
     return measure_cadence(stamps) or by_codec

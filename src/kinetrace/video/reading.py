@@ -123,16 +123,15 @@ class Reader:
 
 
 def _from_arrays(arrays: Iterable[np.ndarray], fps: float | None) -> tuple[VideoInfo, Iterator[SourceFrame]]:
-    wrapped = _wrap(arrays, fps)
-    first = next(wrapped, None)
-    if first is None:
-        raise KinetraceError("no frames were given")
+    wrapped = (SourceFrame(n, n / fps if fps else None, image_of(a)) for n, a in enumerate(checked_frames(arrays)))
+    first = next(wrapped)
     width, height = first.image.width, first.image.height
     video = VideoInfo(path=Path("<frames>"), kind="arrays", width=width, height=height, fps=fps, codec="rawvideo")
     return video, chain([first], wrapped)
 
 
-def _wrap(arrays: Iterable[np.ndarray], fps: float | None) -> Iterator[SourceFrame]:
+def checked_frames(arrays: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    """Refuse what is not uint8 frames of one size, grey or RGB."""
     first_shape = None
     for number, array in enumerate(map(np.asarray, arrays)):
         if array.dtype.kind in "UO":
@@ -145,4 +144,6 @@ def _wrap(arrays: Iterable[np.ndarray], fps: float | None) -> Iterator[SourceFra
             )
         if array.shape != first_shape:
             raise KinetraceError(f"frame {number} has shape {array.shape}, but the first had {first_shape}")
-        yield SourceFrame(number, number / fps if fps else None, image_of(array))
+        yield array
+    if first_shape is None:
+        raise KinetraceError("no frames were given")

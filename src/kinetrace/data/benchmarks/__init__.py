@@ -55,7 +55,7 @@ class Holdings:
 def read_benchmark(name: str, root: Path, *, annotations: Path | None = None, split: str | None = None) -> Holdings:
     check_choice("benchmark", name := name.casefold(), BENCHMARKS)
     benchmark, shortfalls = BENCHMARKS[name], []
-    whole = Dataset(root, tuple(benchmark.read(Download(root, annotations))), benchmark=name)
+    whole = Dataset(tuple(benchmark.read(Download(root, annotations))), root, benchmark=name)
     splits = list(dict.fromkeys(each for clip in whole.clips for each, _ in clip.roles))
     sets = max(math.ceil(len(splits) / benchmark.splits), 1)
     counts = [("clips", len(whole), sets * benchmark.clips), ("splits", len(splits), sets * benchmark.splits)]

@@ -1,0 +1,82 @@
+"""The head of method `auto`: it hedges its choices, and knows what it has not seen."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from kinetrace.channels.base import Channel, Encoded, TrainingSet
+from kinetrace.channels.folded import DIRECTION
+from kinetrace.channels.vectors import columns_of
+from kinetrace.features.selection import Selection
+from kinetrace.model.familiarity import Familiarity
+from kinetrace.model.kernel_head import KernelHead, Trial
+from kinetrace.model.model_file import prefixed, under
+from kinetrace.settings import Settings
+
+_SHARES = (0.25, 0.5, 0.75)
+_DOUBT = 3.0  # in nats of log-loss. Held-out clips share groups, folds and a codebook, so they prove less than it says
+
+
+@dataclass(frozen=True, kw_only=True)
+class AutoSettings(Settings):
+    """
+    Attributes
+    ----------
+    mirror
+        Whether a clip and its mirror image are of one class. By default, held-out clips decide how far they are.
+    refuse
+        Give no label to motion that is unlike the training clips.
+    """
+
+    mirror: bool | None = None
+    refuse: bool = True
+
+
+class AutoHead(KernelHead):
+    """For channels named "fisher" and "words", and any others."""
+
+    sections: ClassVar = {"auto": AutoSettings}
+    chooses_camera = True
+
+    def __init__(
+        self, channels: Mapping[str, Channel], *, weighed: bool, penalty: float | None, auto: AutoSettings
+    ) -> None:
+        super().__init__(channels, weighed=weighed, penalty=penalty)
+        self._settings = auto
+
+    def _add_term(self, name: str, so_far: Trial, term: np.ndarray, tried: Callable[[np.ndarray], Trial]) -> Trial:
+        """At the mean of the shares, each counted by how well it did. On few clips the best one is mostly luck."""
+        if name == DIRECTION and self._settings.mirror is not None:
+            return so_far if self._settings.mirror else tried((so_far.shares + term) / 2)
+        trials = [so_far, *(tried((1 - share) * so_far.shares + share * term) for share in _SHARES)]
+        odds = softmax([-trial.loss / _DOUBT for trial in trials])
+        return tried(odds @ [trial.shares for trial in trials])
+
+    def refit(self, encoded: Sequence[Encoded], data: TrainingSet, jobs: int) -> np.ndarray:
+        decisions = super().refit(encoded, data, jobs)
+        fisher, words = self._compared([each.vectors for each in encoded])
+        self._familiarity = Familiarity.fit(fisher, words, decisions, data)
+        return decisions
+
+    def _compared(self, by_channel: Sequence[Any]) -> list[Any]:
+        return [columns_of(by_channel[t.channel], t.columns) for t in (self.terms["fisher"], self.terms["words"])]
+
+    def assess(self, selection: Selection) -> tuple[np.ndarray, np.ndarray]:
+        decisions = self.decisions(vectors := self._vectors(selection))
+        fisher, words = self._compared(vectors)
+        return decisions, self._familiarity.passes(fisher, words, decisions) | (not self._settings.refuse)
+
+    def choices(self) -> dict[str, Any]:
+        """It mirrors if direction counts for under half as much as it would in a plain Fisher vector."""
+        shares = dict(zip(self.terms, self.shares, strict=True))
+        return {"mirror": bool(shares[DIRECTION] < shares["fisher"] / 2)} | super().choices()
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return super().arrays() | prefixed("familiarity", self._familiarity.arrays())
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
+        self._familiarity = Familiarity.from_arrays(under("familiarity", arrays))
+        return super().restore(arrays)
