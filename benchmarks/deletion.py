@@ -52,7 +52,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         table = Path(folder, "training.csv")
         table.write_text("path,label\n" + "".join(f"{c.path},{c.labels[0]}\n" for c in clips if c.path not in tested))
-        for method in ("fisher", "bow"):
+        for method in ("auto", "fisher", "bow"):
             model = kinetrace.train(table, method)
             fallen = np.mean([drops(model, video) for video in tested], axis=0)
             explain_and_draw(model, tested[0], folder)

@@ -23,8 +23,9 @@ from kinetrace.features.selection import Selection
 DIRECTION = "direction"
 """The part of a vector that changes sign when the video is mirrored."""
 
-# Neighbouring trajectories share their place, so its statistics are far noisier than those of a descriptor's value.
-_PLACE_WEIGHT = 0.25
+# Neighbouring trajectories share their place and speed, so the statistics of those are far noisier than a descriptor's.
+# Time keeps its weight, since nothing else shows order.
+_PLACE_WEIGHTS = (0.25, 0.25, 1.0, 0.25, 0.25)
 
 _HALVES = np.array([[1, -1], [1, 1]], np.float32) / np.float32(2**0.5)
 
@@ -125,8 +126,8 @@ class FoldedFisher(FoldedChannel):
         parts = column_parts(self.encoder.part_sizes_, pools.shape[1])
         for part, mixture in zip(parts, self.encoder.mixtures_, strict=True):
             width = mixture.means_.shape[1]
-            for column in range(width - PLACE_WIDTH, width):
-                damped[:, part][:, column::width] *= _PLACE_WEIGHT
+            for column, weight in enumerate(_PLACE_WEIGHTS, width - PLACE_WIDTH):
+                damped[:, part][:, column::width] *= weight
         return power.transform(damped)
 
     def parts(self, name: str) -> dict[str, slice]:

@@ -12,9 +12,10 @@ from kinetrace.model.calibration import Calibration, rare_classes
 
 # The shares of clips of its own kind, and otherwise judged right, that each test may refuse.
 _BY_WORDS = 0.003
-_BY_EVIDENCE = 0.01
+_BY_EVIDENCE = 0.012
 
 _FEWEST_CLIPS = 10
+_TIGHT = 0.7  # of a class's usual likeness in words. Where its own clips can have less, that says nothing of strangers
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Familiarity:
 
         own_words = like_words[rows, said]
         usual_words = by_class(own_words).clip(min=1e-6)
-        least_words = usual_words * _low_end(own_words / usual_words[said], _BY_WORDS)
+        least_share = _low_end(own_words / usual_words[said], _BY_WORDS)
+        least_words = usual_words * least_share if least_share >= _TIGHT else anything
 
         both = np.c_[like_fisher[rows, said], decisions[rows, said]]
         factors = 1 / both.std(axis=0).clip(min=1e-6)
@@ -97,7 +99,7 @@ def _likeness(vectors: Vectors, data: TrainingSet) -> tuple[np.ndarray, np.ndarr
 
 
 def _low_end(values: Sequence[float] | np.ndarray, share: float) -> float:
-    """What only this share of new values falls below, by an exponential tail through the lowest of these.
+    """What about this share of new values falls below, by an exponential tail through the lowest of these.
 
     A plain quantile could never lie below the least value, however few there are.
     """

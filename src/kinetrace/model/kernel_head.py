@@ -133,12 +133,14 @@ class KernelHead(Head):
     def _vectors(self, selection: Selection) -> list[np.ndarray]:
         return [channel.encode(selection) for channel in self.channels.values()]
 
+    def _window_vectors(self, video: Selection, spans: np.ndarray) -> Iterator[Sequence[np.ndarray]]:
+        return zip(*(channel.encode_windows(video, spans) for channel in self.channels.values()), strict=True)
+
     def decide(self, selection: Selection) -> np.ndarray:
         return self.decisions(self._vectors(selection))
 
     def decide_windows(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
-        streams = (channel.encode_windows(video, spans) for channel in self.channels.values())
-        return map(self.decisions, zip(*streams, strict=True))
+        return map(self.decisions, self._window_vectors(video, spans))
 
     def decisions(self, vectors: Sequence[np.ndarray]) -> np.ndarray:
         """From a vector for each channel."""

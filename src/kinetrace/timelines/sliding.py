@@ -20,6 +20,7 @@ from kinetrace.features.pipeline import features_of
 from kinetrace.features.selection import Selection
 from kinetrace.model.model import Model, as_model
 from kinetrace.model.options import runtime_for
+from kinetrace.text import clock_time, some_of
 from kinetrace.timelines.agreement import Agreement, agreement, read_truth, true_intervals
 from kinetrace.timelines.intervals import ClassTotal, Interval, class_totals, merge_intervals, without_overlaps
 from kinetrace.video.clock import Clock, Grid, Length, required_clock
@@ -85,7 +86,7 @@ def timeline(
 ) -> Timeline:
     """Slide a window along a video, and merge what the model says into labelled intervals.
 
-    Still stretches, background and low scores get no label.
+    Still stretches, background, low scores and motion that is unlike the training clips get no label.
 
     Parameters
     ----------
@@ -129,10 +130,9 @@ def timeline(
             raise InputError(path, reason)
         clock = required_clock(features.summary.clock, path)
         times, frames = _evenly(grid, clock).lay(clock)
-        decisions = model.head.decide_windows(features, clock.steps[frames])
-        scores = np.array(
-            [model.calibration.probabilities(d) for d in runtime.progress(decisions, "Judging", len(times))]
-        )
+        assessed = runtime.progress(model.head.assess_windows(features, clock.steps[frames]), "Judging", len(times))
+        decisions, familiar = map(np.array, zip(*assessed, strict=True))
+        scores = model.calibration.probabilities(decisions)
 
     window_seconds = min(float(np.median(np.diff(clock.seconds[frames]))), PIECE_SECONDS)
     intervals: list[Interval] = []
@@ -141,6 +141,7 @@ def timeline(
             edges = np.r_[start, (times[own][:-1] + times[own][1:]) / 2, end]
             scores[own], found = _along_stretch(model, features, edges, scores[own], window_seconds, min_score)
             intervals += found
+    intervals = _without_strange(intervals, times, familiar, model, path)
     true = None if rows is None else true_intervals(rows, clock)
     agreed = None if true is None else agreement(intervals, true, clock, _trained_stretches(model, features))
     if agreed and agreed.trained_share:
@@ -179,6 +180,24 @@ def _along_stretch(
     chosen &= _without_gaps(chosen & moving, window_cells) | np.isin(model.classes, model.resting_classes)
     intervals = [each for each in merge_intervals(edges, chosen, scores, model.classes) if each.score >= min_score]
     return scores, intervals if model.multi_label else without_overlaps(intervals)
+
+
+def _without_strange(
+    intervals: list[Interval], times: np.ndarray, familiar: np.ndarray, model: Model, path: Path
+) -> list[Interval]:
+    """Most windows cut through an action, so an interval needs only one that is like its class's training clips."""
+    kept, strange = [], []
+    for each in intervals:
+        own = familiar[
+            slice(*times.searchsorted([each.start - 1e-6, each.end + 1e-6])), model.classes.index(each.label)
+        ]
+        if own.any() or each.label in model.resting_classes:
+            kept.append(each)
+        else:
+            strange.append(f"{clock_time(each.start, 2)} to {clock_time(each.end, 2)}")
+    if strange:
+        _log.warning("%s: no label where the motion is unlike the training clips: %s", path, some_of(strange))
+    return kept
 
 
 def _trained_stretches(model: Model, features: Selection) -> list[tuple[float, float]]:

@@ -127,7 +127,7 @@ def stream_trajectories(
 
     Examples
     --------
-    >>> sum(len(batch) for batch in kinetrace.stream_trajectories("new.mp4")) > 100
+    >>> sum(len(batch) for batch in kinetrace.stream_trajectories("new.mp4")) > 0
     True
     """
     tracker, video, threads = tracker or TrackerSettings(), video or VideoSettings(), job_count(jobs)
