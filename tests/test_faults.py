@@ -22,6 +22,8 @@ def command(*words, **options):
         "-m",
         "kinetrace",
         *map(str, words),
+        "--method",
+        "fisher",
         "--set",
         "fisher.gaussians=8",
         "--set",
@@ -38,7 +40,9 @@ def test_kills_and_damaged_files(tmp_path):
 
 def test_a_cache_that_cannot_be_written(run, clips, model_file, tmp_path):
     (tmp_path / "file").touch()  # unlike permissions, this stops root too
-    status, _, err = run("train", clips, "-o", "m", "--config", "small.toml", "--cache", "file/cache")
+    status, _, err = run(
+        "train", clips, "-o", "m", "--config", "small.toml", "--method", "fisher", "--cache", "file/cache"
+    )
     assert (status, err.count("the cache cannot be written (Not a directory)")) == (0, 1)
     assert (tmp_path / "m").read_bytes() == model_file.read_bytes()
 

@@ -15,8 +15,8 @@ def test_methods_share_folds_and_features_and_the_pick_can_be_trained(run, clips
     options = ["--config", "small.toml", "--set", "bow.words=40", "--crop", "0,0,160,120", "--group-by", r"person\d"]
     status, out, err = run("compare", clips, *options, "--cache", "cache", "--folds", "3", "--json", "--plot", "a.png")
     result = json.loads(out)
-    fisher, bow = result["methods"]
-    assert (status, err[:39]) == (0, "Comparing fisher, bow will take roughly")
+    _, fisher, bow = result["methods"]
+    assert (status, err[:45]) == (0, "Comparing auto, fisher, bow will take roughly")
     assert len(list((tmp_path / "cache").rglob("*.features"))) == 15
     assert [fold["clips"] for fold in fisher["folds"]] == [fold["clips"] for fold in bow["folds"]]
     assert min(bow[name] for name in ("training_seconds", "prediction_cost", "model_bytes")) > 0

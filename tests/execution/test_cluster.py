@@ -15,7 +15,7 @@ from distributed import Client
 
 import kinetrace
 from kinetrace import KinetraceError
-from kinetrace.features import cluster as cluster_module
+from kinetrace.execution import cluster as cluster_module
 from support import SMALL
 
 _LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]

@@ -58,7 +58,9 @@ def test_a_class_that_will_claim_still_clips_is_named(clips, tmp_path, caplog):
 def test_settings_reach_the_model(clips, new_clips, tmp_path):
     config = tmp_path / "config.toml"
     config.write_text('[video]\nsize = 64\n[fisher]\ngaussians = 4\njoint = true\ndescriptors = ["mbhx", "hof"]\n')
-    kinetrace.train(clips, config=config, size=100, crop=(20, 0, 120, 120), camera="fixed", jobs=1).save(tmp_path / "m")
+    kinetrace.train(clips, "fisher", config=config, size=100, crop=(20, 0, 120, 120), camera="fixed", jobs=1).save(
+        tmp_path / "m"
+    )
     model = kinetrace.load(tmp_path / "m")
     assert model.recipe.analysis.video == kinetrace.VideoSettings(
         size=100, fps=25, crop=(20, 0, 120, 120), crop_frame=(160, 120)
@@ -74,7 +76,7 @@ def test_settings_reach_the_model(clips, new_clips, tmp_path):
         ("[fisher]\ngausians = 4", r"unknown setting 'gausians' in \[fisher\]; did you mean 'gaussians'"),
         ("[fisher]\ngaussians = 0", "gaussians must be a whole number from 1 to 4,096, not 0"),
         ("[fisher]\nc = 'high'", "c must be a number"),
-        ("method = 'svm'", "method cannot be 'svm'; choose from fisher, bow, dtd, backbone"),
+        ("method = 'svm'", "method cannot be 'svm'; choose from auto, fisher, bow, dtd, backbone"),
         ("[network]", "the default method uses no backbone"),
         ("method = 'backbone'\n[backbone]\nchecksum = 5", "checksum must be text"),
         ("method = 'fusion'\n[network]\nmultitask = true", "multitask is a form of method hallucinate"),

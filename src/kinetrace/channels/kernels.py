@@ -94,6 +94,7 @@ class ChiSquaredKernel(Kernel):
         rows = vectors[:]
         of_moving = coefficients * _moving(rows[:, -1])
         used = of_moving.any(axis=0)
+        used[0] |= not used.any()  # at a weight of zero none is, but scikit-learn needs a row
         self.arrays |= {
             "support": rows[used, :-1],
             "coefficients": np.ascontiguousarray(of_moving[:, used]),
