@@ -100,6 +100,7 @@ def test_a_timeline_leaves_strange_motion_out(auto, tmp_path, caplog):
     found = kinetrace.timeline(auto, video, min_score=0, **ONE).intervals
     assert (found[0].label, found[-1].end < 5) == ("jump", True)
     assert "no label where the motion is unlike the training clips" in caplog.text
+    assert kinetrace.timeline(auto, video, min_score=0, always_label=True, **ONE).intervals[-1].end > 8
 
 
 def test_refusing_can_be_turned_off(clips):
@@ -136,9 +137,16 @@ def test_clips_that_are_all_too_short_get_shorter_trajectories(run, tmp_path):
             write_video(tmp_path / f"clips/{name}/{n}.mp4", moving_square(10, step=step, start=(15 + 9 * n, 9 + 5 * n)))
     status, out, _ = run("train", "clips", "-o", "model")
     assert (status, "trajectories of 6 steps" in out) == (0, True)
+    stubs = {name: [*tmp_path.glob(f"clips/{name}/*"), moving_square(2)] for name in ("across", "down")}
+    assert trained_on(stubs).training_clips == 10
     assert kinetrace.load("model").predict(moving_square(10, step=(0, 2.2), start=(70, 20)), **ONE).label == "down"
     assert not [problem for problem in kinetrace.info("clips", **ONE)["problems"] if "too short" in problem]
     assert "too short" in run("train", "clips", "-o", "model", "--set", "tracker.length=15")[2]
+
+
+def test_a_blank_video_never_gets_a_moving_class():
+    model = trained_on({name: [frames_of(name, n)[:10] for n in range(6)] for name in ("jump", "wave")})
+    assert model.predict(np.zeros((10, 120, 160), np.uint8), **ONE).label in (None, *model.still_classes)
 
 
 def test_train_and_info_say_what_was_chosen(clips, run):

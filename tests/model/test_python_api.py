@@ -35,6 +35,8 @@ def test_every_form_of_the_same_data_gives_the_same_model(videos, labels, clips,
         {"data": pd.DataFrame({"Path": videos, "Label": pd.Categorical(labels), "notes": np.nan})},
         {"data": {"path": videos, "label": labels}},
         {"data": read_dataset(clips)},
+        {"data": read_dataset(clips).clips},
+        {"data": videos, "labels": pd.DataFrame({"label": labels})},
         {"data": Dataset([Clip(str(video), label) for video, label in zip(videos, labels, strict=True)])},
     ]
     assert all(kinetrace.train(**form, **OPTIONS).to_bytes() == model.to_bytes() for form in forms)
@@ -60,6 +62,7 @@ def test_arrays_are_judged_as_in_memory_and_leave_no_files(videos, labels, model
     assert not paths[0].parent.exists()
     result = kinetrace.evaluate(arrays, labels=labels, groups=list(range(5)) * 3, folds=2, source_fps=25, **OPTIONS)
     assert (result.clips, result.grouped, result.accuracy > 0.8) == (15, True, True)
+    assert [trial.clip.path.stem for trial in result.trials] == [f"video-{n}" for n in range(15)]
 
 
 def test_lists_of_labels_are_multi_label():
@@ -77,6 +80,9 @@ def test_lists_of_labels_are_multi_label():
         ({"data": ["a", "b"], "labels": ["x", "y"], "groups": [1, None]}, "video 1 has no group"),
         ({"data": ["a", np.zeros((20, 50, 50))], "labels": ["x", "y"]}, "video 1: frame 0 is float64"),
         ({"data": ["a", None], "labels": ["x", "y"]}, "video 1 is None"),
+        ({"data": ["a", "b"], "labels": np.eye(2, dtype=int)}, "labels are columns of 0 and 1"),
+        ({"data": ["a", "b"], "labels": {"a": "x", "b": "y"}}, "labels must be a list in the order of the videos"),
+        ({"data": np.zeros((20, 50, 50, 3), np.uint8), "labels": ["x"]}, "this is one video"),
         ({"data": [], "labels": []}, "lists no videos"),
         ({"data": "clips", "labels": ["x"]}, "labels and groups go with a list of videos"),
         ({"data": pd.DataFrame({"file": ["a"], "label": ["x"]})}, "has no column 'path'"),
@@ -89,9 +95,8 @@ def test_data_that_does_not_fit(arguments, message):
         kinetrace.train(**arguments)
 
 
-def test_the_classifier_in_scikit_learn(videos, labels, new_clips):
-    numbers = 10 ** np.unique(labels, return_inverse=True)[1] * 2  # 2, 20 and 200, which sort otherwise as text
-    numbers[numbers == 2] = 3
+def test_the_classifier_in_scikit_learn(videos, labels, new_clips, caplog):
+    numbers = np.repeat([3, 20, 200], 5)  # as text they sort otherwise
     classifier = VideoClassifier(**OPTIONS)
     assert clone(classifier).get_params() == classifier.get_params()
     assert cross_val_score(classifier, videos, numbers, groups=list(range(5)) * 3, cv=GroupKFold(3)).mean() > 0.8
@@ -100,7 +105,10 @@ def test_the_classifier_in_scikit_learn(videos, labels, new_clips):
     new = sorted(new_clips.glob("*/*"))
     assert search.predict(new).tolist() == [3, 3, 20, 20, 200, 200]
     np.testing.assert_allclose(search.predict_proba([moving_square(4)]), [[1 / 3] * 3])
+    assert "given the commonest class: too short" in caplog.text
     assert len(search.transform(new)) == 6
+    with pytest.raises(InputError, match="has segments, and only whole videos can be used here"):
+        search.predict(pd.DataFrame({"path": new, "start": 0, "end": 1}))
     with pytest.raises(InputError, match=r"gone\.mp4"):
         search.predict(["gone.mp4"])
 

@@ -15,6 +15,9 @@ from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.files import check_writable, replacing
 
 _Video = Annotated[Path, Argument(help="A video, or a folder of frames.")]
+_AlwaysLabel = Annotated[
+    bool, Option("--always-label", help="Give the nearest class even to motion that is unlike the training clips.")
+]
 
 
 @opt.with_options(opt.SOURCES, opt.NETWORKS, opt.CLUSTER)
@@ -24,9 +27,7 @@ def predict(
     paths: opt.Videos,
     as_json: opt.Json = False,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write a table of labels and scores.")] = None,
-    always_label: Annotated[
-        bool, Option("--always-label", help="Give the nearest class even to motion that is unlike the training clips.")
-    ] = False,
+    always_label: _AlwaysLabel = False,
     **options: Any,
 ) -> None:
     """Give each video a label and a probability for every class."""
@@ -56,6 +57,7 @@ def timeline(
     window: opt.Window = None,
     step: opt.Step = None,
     min_score: Annotated[float, Option(metavar="P", help="The probability that an interval must reach.")] = 0.5,
+    always_label: _AlwaysLabel = False,
     **options: Any,
 ) -> None:
     """Say what happens when in a long recording."""
@@ -69,7 +71,9 @@ def timeline(
     opt.check_output(vtt, "subtitle file", inputs)
     opt.check_output(summary, "summary", inputs)
     opt.check_output(plot, "plot", inputs, figures.PLOT_SUFFIXES)
-    found = kinetrace.timeline(model, video, window=window, step=step, min_score=min_score, truth=truth, **options)
+    found = kinetrace.timeline(
+        model, video, window=window, step=step, min_score=min_score, truth=truth, always_label=always_label, **options
+    )
     if as_json:
         terminal.result(*(json.dumps(asdict(interval)) for interval in found.intervals))
         for line in printing.totals_text(found).splitlines():

@@ -21,7 +21,7 @@ _MAX_MATRIX_CLASSES = 25
 _MAX_LINES = 20
 _CHOICES = {
     ("mirror", True): "yes, left and right count for little",
-    ("mirror", False): "no, left and right tell the classes apart",
+    ("mirror", False): "no, left and right count",
     ("camera", "moving"): "may move, so its motion is removed",
     ("camera", "fixed"): "fixed, so all motion is kept",
 }

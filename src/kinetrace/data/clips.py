@@ -65,6 +65,10 @@ class Clip:
     line: int | None = field(default=None, compare=False, repr=False)
     spool: object = field(default=None, compare=False, repr=False)
 
+    def __post_init__(self) -> None:
+        if isinstance(self.labels, str):
+            object.__setattr__(self, "labels", (self.labels,))
+
     @property
     def span(self) -> tuple[float, float]:
         return self.segment[:2] if self.segment else (0.0, np.inf)

@@ -1,24 +1,56 @@
 """Clips from a Python program: lists of videos and labels, or a data set that it made."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from kinetrace.data.clips import IN_MEMORY, Clip, Segment, spellings
+import numpy as np
+
+from kinetrace.data.clips import IN_MEMORY, Clip, Dataset, Segment, spellings
 from kinetrace.data.table import cell_text
-from kinetrace.errors import InputError
+from kinetrace.errors import InputError, KinetraceError
 from kinetrace.video.reading import Source
 from kinetrace.video.spooling import Spool
 
 
+def listed_videos(videos: Any) -> list[Source]:
+    """Whole videos, from a list, a `Dataset`, or the column "path" of a DataFrame."""
+    if isinstance(videos, str | os.PathLike) or (isinstance(videos, np.ndarray) and videos.shape[3:] == (3,)):
+        raise KinetraceError("this is one video, and a list of videos is needed; put it in a list")
+    if hasattr(videos, "columns"):
+        columns = {str(name).casefold(): videos[name] for name in videos.columns}
+        if "path" not in columns:
+            raise InputError(IN_MEMORY, "has no column 'path'")
+        segmented, videos = bool({"start", "end"} & set(columns)), columns["path"]
+    else:
+        videos = list(videos.clips if isinstance(videos, Dataset) else videos)
+        segmented = any(isinstance(each, Clip) and each.segment for each in videos)
+    if segmented:
+        raise InputError(
+            IN_MEMORY, "has segments, and only whole videos can be used here; train and evaluate take both"
+        )
+    return [each.path if isinstance(each, Clip) else each for each in videos]
+
+
+def _listed_values(name: str, values: Any) -> list[Any]:
+    if isinstance(values, Mapping):
+        raise KinetraceError(f"{name} must be a list in the order of the videos, not a dict")
+    rows = np.asarray(values).tolist() if getattr(values, "ndim", 1) == 2 else list(values)
+    if all(isinstance(row, list | tuple | np.ndarray) and len(row) > 1 and set(row) <= {0, 1} for row in rows or [0]):
+        raise KinetraceError(f"{name} are columns of 0 and 1; give for each video a list of the names of its classes")
+    return rows
+
+
 def read_lists(videos: Iterable[Source], labels: Iterable[object], groups: Iterable[object] | None) -> list[Clip]:
-    videos, spool = list(videos), Spool()
-    labels, groups = list(labels), [None] * len(videos) if groups is None else list(groups)
+    videos, labels, spool = listed_videos(videos), _listed_values("labels", labels), Spool()
+    groups = [None] * len(videos) if groups is None else _listed_values("groups", groups)
     for name, values in (("labels", labels), ("groups", groups)):
         if len(values) != len(videos):
             raise InputError(IN_MEMORY, f"has {len(videos)} videos, but {len(values)} {name}")
     rows = zip(spool.paths(videos), labels, groups, strict=True)
-    return tidied([Clip(path, label, group, spool=spool) for path, label, group in rows])  # type: ignore[arg-type]
+    return tidied([Clip(path, label, group, spool=spool) for path, label, group in rows])
 
 
 def tidied(clips: Sequence[Clip]) -> list[Clip]:

@@ -31,7 +31,7 @@ class DataFrame(Protocol):
     def __getitem__(self, column: Any, /) -> Any: ...
 
 
-Data: TypeAlias = PathLike | Dataset | DataFrame | Mapping[str, Iterable[Any]] | Iterable[Source]
+Data: TypeAlias = PathLike | Dataset | DataFrame | Mapping[str, Iterable[Any]] | Iterable[Source] | Iterable[Clip]
 """Whatever `read_dataset` takes."""
 
 Values: TypeAlias = Iterable[Any] | None
@@ -69,12 +69,12 @@ def read_dataset(data: Data, *, labels: Values = None, groups: Values = None, gr
     ----------
     data
         A folder with a subfolder for each class; a CSV or TSV table; a DataFrame or a dict with a table's columns;
-        a `Dataset`; or a list of videos, each a path or an array of uint8 frames. Frames are copied to temporary
-        files, which last as long as the result.
+        a `Dataset` or a list of `Clip`s; or a list of videos, each a path or an array of uint8 frames. Frames are
+        copied to temporary files, which last as long as the result.
     labels
         For a list of videos: the class of each, or a list of its classes.
     groups
-        For a list of videos: the group of each, such as its person. None is split between training and test.
+        For a list of videos: the group of each, such as its person. No group is split between training and test.
     group_by
         A regular expression. What it matches in a clip's file name, or what its capture groups match, is the
         clip's group.
@@ -117,6 +117,8 @@ def read_dataset(data: Data, *, labels: Values = None, groups: Values = None, gr
 
 
 def _listed(data: Any, labels: Values, groups: Values) -> tuple[Path, list[Clip]]:
+    if labels is None and isinstance(data, list | tuple) and data and all(isinstance(each, Clip) for each in data):
+        data = Dataset(tuple(data))
     is_table = isinstance(data, Mapping) or hasattr(data, "columns")
     if not (is_table or isinstance(data, str | os.PathLike | Dataset)):
         if labels is None or isinstance(labels, str):

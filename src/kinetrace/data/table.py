@@ -54,7 +54,11 @@ def read_columns(columns: Mapping[object, Iterable[object]]) -> list[Clip]:
         raise InputError(IN_MEMORY, "its columns differ in length")
     rows = {}
     for line, cells in enumerate(zip(*used.values(), strict=True), 1):
-        if row := {name: text for name, cell in zip(used, cells, strict=True) if (text := cell_text(cell))}:
+        try:
+            row = {name: text for name, cell in zip(used, cells, strict=True) if (text := cell_text(cell))}
+        except InputError as error:
+            raise InputError(IN_MEMORY, f"line {line}: {error.cause}; give a row for each label") from None
+        if row:
             rows[line] = row
     return _clips(IN_MEMORY, header, rows, None, usual_mark=".")
 

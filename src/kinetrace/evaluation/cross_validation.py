@@ -180,7 +180,9 @@ def cross_validate(
         source_fps=store.runtime.source_fps,
         seed=recipe.seed,
     )
-    return replace(result, recipe=recipe, stream_errors=errors), fold.model, seconds
+    place = {example.clip: number for number, example in enumerate(plan.data.clips)}
+    in_order = sorted(trials, key=lambda trial: place[trial.clip])
+    return replace(result, recipe=recipe, stream_errors=errors, trials=in_order), fold.model, seconds
 
 
 def judge_clips(model: Model, data: Examples, groups: np.ndarray, fold: str, store: FeatureStore) -> list[Trial]:

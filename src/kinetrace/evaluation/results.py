@@ -135,7 +135,8 @@ class Evaluation:
     recipe, analysis
         The settings as they were given, and the analysis that the last fold chose.
     trials
-        For each test clip: its `clip`, `fold` and `prediction`, and whether that was `right`.
+        For each test clip, in the data's order: its `clip`, `fold` and `prediction`, and whether that was `right`.
+        `predictions` lists only those. Videos that `failed` are left out.
 
     Examples
     --------

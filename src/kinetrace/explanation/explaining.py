@@ -132,7 +132,8 @@ def explain(
         if clip.count > MAX_TRAJECTORIES:
             raise InputError(path, f"has over {MAX_TRAJECTORIES:,} trajectories to explain; give a start and an end")
         if (prediction := model.judge(clip, path, always_label=known is not None)).label is None:
-            raise InputError(path, f"there is no label to explain: {prediction.reason}")
+            advice = "; name a class as --label" if model.judge(clip, always_label=True).label else ""
+            raise InputError(path, f"there is no label to explain: {prediction.reason}{advice}")
         label = known or prediction.label
         index = model.classes.index(label)
         decision = float(model.head.decide(clip)[index])

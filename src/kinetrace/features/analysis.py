@@ -92,13 +92,13 @@ class Analysis:
         return replace(self, video=video)
 
     def fitted_to(self, videos: Sequence[VideoInfo]) -> Self:
-        """Shorten the trajectories if over a fifth of the videos cannot hold one. The rate must be settled."""
-        steps = sorted(map(self._steps_in, videos))
-        if steps[len(steps) // 5] >= self.tracker.length:
+        """Shorten the trajectories, if most videos cannot hold one, to fit nearly all. The rate must be settled."""
+        cells = self.tracker.temporal_cells
+        steps = sorted(each for each in map(self._steps_in, videos) if each >= cells)
+        if not steps or steps[len(steps) // 2] >= self.tracker.length:
             return self
-        cells, room = self.tracker.temporal_cells, steps[len(steps) // 10]
-        length = int(max(room - _SPARE_STEPS, cells) // cells * cells)
-        return replace(self, tracker=replace(self.tracker, length=length)) if length <= room else self
+        length = int(max(steps[len(steps) // 10] - _SPARE_STEPS, cells) // cells * cells)
+        return replace(self, tracker=replace(self.tracker, length=length))
 
     def _steps_in(self, video: VideoInfo) -> float:
         if video.frames is None:

@@ -79,7 +79,7 @@ def _telling_problems(clips: _Clips) -> _Clips:
         yield clip
     for problem, count in counts.items():
         if count > _MOST_NAMED:
-            _log.warning("and %d more, which info lists: %s", count - _MOST_NAMED, problem)
+            _log.warning("and the same for %d more videos: %s", count - _MOST_NAMED, problem)
 
 
 def features_of(path: Path, analysis: Analysis, runtime: Runtime) -> Selection:

@@ -1,7 +1,8 @@
 """A scikit-learn classifier whose samples are videos."""
 
+import logging
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -9,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from kinetrace.data.clips import class_named, spellings
+from kinetrace.data.lists import listed_videos
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.runtime import PathLike, RunOptions
 from kinetrace.model.options import Config
@@ -16,11 +18,15 @@ from kinetrace.model.training import train
 from kinetrace.video.reading import Source
 from kinetrace.video.spooling import Spool
 
+_log = logging.getLogger("kinetrace")
+
 
 class VideoClassifier(ClassifierMixin, BaseEstimator):
     """`train` and `Model` for `cross_val_score`, `GridSearchCV` and pipelines. Each video is tracked only once.
 
     It gives every video a class, as scikit-learn expects: the nearest, or to one that cannot be judged the commonest.
+
+    X is a list of paths or of arrays of frames, or a DataFrame with a column "path" and perhaps "group".
 
     Parameters
     ----------
@@ -78,16 +84,20 @@ class VideoClassifier(ClassifierMixin, BaseEstimator):
         self.class_prior_ = counts / counts.sum()
         if len(set(spellings(map(str, self.classes_)).values())) < len(counts):
             raise KinetraceError("some labels differ only in case, spaces or leading zeros; spell them alike")
-        self.model_ = train(_videos(X), labels=labels, groups=groups, **self.get_params(deep=False))
+        if groups is None and "group" in getattr(X, "columns", ()):
+            groups = cast(Any, X)["group"]
+        self.model_ = train(listed_videos(X), labels=labels, groups=groups, **self.get_params(deep=False))
         return self
 
     def predict_proba(self, X: Iterable[Source]) -> np.ndarray:
         """A row for each video, with a column for each of `classes_`. An unreadable video raises `InputError`."""
         check_is_fitted(self)
         names, rows, spool = [class_named(str(each), self.model_.classes) or "" for each in self.classes_], [], Spool()
-        for result in self.model_.judge_files(spool.paths(_videos(X)), always_label=True, **self._run_options()):
+        for result in self.model_.judge_files(spool.paths(listed_videos(X)), always_label=True, **self._run_options()):
             if isinstance(result, InputError):
                 raise result
+            if result.reason:
+                _log.warning("%s: given the commonest class: %s", result.path, result.reason)
             rows.append([result.scores[name] for name in names] if result.scores else self.class_prior_)
         return np.array(rows).reshape(-1, len(names))
 
@@ -99,12 +109,11 @@ class VideoClassifier(ClassifierMixin, BaseEstimator):
     def transform(self, X: Iterable[Source]) -> np.ndarray:
         """What `Model.transform` gives."""
         check_is_fitted(self)
-        return self.model_.transform(_videos(X), **self._run_options())
+        return self.model_.transform(listed_videos(X), **self._run_options())
+
+    def fit_transform(self, X: Iterable[Source], y: Iterable[Any], groups: Iterable[Any] | None = None) -> np.ndarray:
+        """`fit`, and then `transform` of the same videos."""
+        return self.fit(X, y, groups).transform(X)
 
     def _run_options(self) -> RunOptions:
         return {"jobs": self.jobs, "cache": self.cache, "source_fps": self.source_fps}
-
-
-def _videos(X: Any) -> Iterable[Source]:
-    """A DataFrame stands for its column of paths."""
-    return X["path"] if hasattr(X, "columns") else X

@@ -11,6 +11,7 @@ import numpy as np
 
 from kinetrace.checks import check_range
 from kinetrace.data.clips import is_background
+from kinetrace.data.lists import listed_videos
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.files import replacing
 from kinetrace.execution.overwriting import check_replaceable
@@ -205,7 +206,7 @@ class Model:
         Parameters
         ----------
         videos
-            A list of files, folders of frames, or arrays of frames.
+            A list of files, folders of frames, or arrays of frames; a `Dataset`; or a DataFrame with a column "path".
         width
             Shorten each vector to this many values, keeping inner products on average. Its first values are then
             those that tell the model's classes apart. A vector does not depend on the other videos.
@@ -227,8 +228,6 @@ class Model:
         >>> kinetrace.load("model.safetensors").transform(["new.mp4", "long.mp4"], width=128).shape
         (2, 128)
         """
-        if isinstance(videos, str | os.PathLike):
-            raise KinetraceError(f"transform takes a list of videos, such as [{os.fspath(videos)!r}]")
         if width is not None:
             check_range("width", width, 1, 10_000_000)
 
@@ -236,7 +235,7 @@ class Model:
             return InputError(path, reason) if (reason := self.cannot_judge(clip)) else self.head.embed(clip)
 
         rows, spool, shorten = [], Spool(), None
-        for vector in self._for_each(embed, spool.paths(videos), runtime_for(self.recipe, options)):
+        for vector in self._for_each(embed, spool.paths(listed_videos(videos)), runtime_for(self.recipe, options)):
             if isinstance(vector, InputError):
                 raise vector
             if width:
@@ -291,9 +290,13 @@ class Model:
         scores = dict(zip(self.classes, probabilities.tolist(), strict=True))
         best = self.classes[probabilities.argmax()]
         labels = tuple(name for name in self.classes if scores[name] > 0.5) if self.multi_label else (best,)
+        if clip.still and not clip.count and labels and set(labels).isdisjoint(self.still_classes):
+            return Prediction(path=path, reason=f"no motion was found, and the nearest class, {best!r}, is not still")
         claims_nothing = not labels or is_background(best) or (clip.still and best in self.still_classes)
         if not (familiar[probabilities.argmax()] or claims_nothing or always_label):
-            return Prediction(path=path, reason=f"its motion is unlike the training clips, even those of {best!r}")
+            return Prediction(
+                path=path, reason=f"its motion is unlike the training clips of the nearest class, {best!r}"
+            )
         return Prediction(path=path, label=best, labels=labels, scores=scores)
 
     def save(self, path: PathLike) -> None:

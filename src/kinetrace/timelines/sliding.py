@@ -82,6 +82,7 @@ def timeline(
     step: float | str | None = None,
     min_score: float = 0.5,
     truth: PathLike | None = None,
+    always_label: bool = False,
     **options: Unpack[RunOptions],
 ) -> Timeline:
     """Slide a window along a video, and merge what the model says into labelled intervals.
@@ -101,6 +102,8 @@ def timeline(
         An interval lasts while its class is the likeliest, and is kept if its probability reaches this.
     truth
         A table with `label`, `start` and `end`, against which the timeline is measured.
+    always_label
+        Keep the intervals whose motion is unlike the training clips.
     **options
         The `RunOptions`.
 
@@ -141,7 +144,7 @@ def timeline(
             edges = np.r_[start, (times[own][:-1] + times[own][1:]) / 2, end]
             scores[own], found = _along_stretch(model, features, edges, scores[own], window_seconds, min_score)
             intervals += found
-    intervals = _without_strange(intervals, times, familiar, model, path)
+    intervals = _without_strange(intervals, times, familiar | always_label, model, path)
     true = None if rows is None else true_intervals(rows, clock)
     agreed = None if true is None else agreement(intervals, true, clock, _trained_stretches(model, features))
     if agreed and agreed.trained_share:
