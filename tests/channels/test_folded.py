@@ -63,7 +63,8 @@ def test_mirroring_a_video_negates_its_direction_and_keeps_the_rest(auto):
 
 def test_a_long_selection_is_drawn_from_end_to_end_and_its_shares_add_up(auto):
     selection = selection_of(frames_of("jump", 1) * 14, auto)
-    middles = Draw.of(selection).records["middle"]
+    draw = Draw.of(selection)
+    middles = draw.records["middle"].repeat(draw.repeats)
     assert selection.count > 2 * len(middles) == 2 * MOST_DRAWN
     assert np.histogram(middles, 4, (0, 36 * 14))[0] == pytest.approx(MOST_DRAWN / 4, rel=0.2)
     shares, intercept = auto.head.attribute(selection, 0)

@@ -13,7 +13,7 @@ from kinetrace.channels.codebook import CodebookChannel, stillness
 from kinetrace.channels.fisher import FisherSettings, mixture_size
 from kinetrace.channels.words import BowSettings, vocabulary_size
 from kinetrace.encoding import BagOfWords, FisherVector, PowerNormalizer
-from kinetrace.encoding.blocks import column_parts
+from kinetrace.encoding.blocks import column_parts, row_blocks
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.folding import MOST_DRAWN, PLACE_WIDTH, Draw, Folded, weights_of
@@ -47,7 +47,8 @@ class FoldedChannel(CodebookChannel):
     def _sample(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
         def rows(index: int, chosen: np.ndarray) -> np.ndarray:
             draw = Draw.of(data.selections[index])
-            return self._rows(draw.fold(draw.records[chosen * len(draw.records) // counts[index]]))
+            drawn = np.arange(len(draw.records)).repeat(draw.repeats)
+            return self._rows(draw.fold(draw.records[drawn[chosen * len(drawn) // counts[index]]]))
 
         counts = np.minimum([selection.count for selection in data.selections], MOST_DRAWN)
         return sample_rows(counts, rows, self._sample_size, data.seed, runtime)
@@ -79,8 +80,11 @@ class FoldedChannel(CodebookChannel):
     def _pools(self, draw: Draw) -> np.ndarray:
         """Of the rightward and of the leftward trajectories, each summed and divided by the number of all."""
         rows = self._rows(folded := draw.fold(draw.records))
-        sides = [rows[~folded.leftward], rows[folded.leftward]]
-        return self.encoder.transform(sides) * np.array([[len(side) / max(len(rows), 1)] for side in sides], np.float32)
+        pool, pools = self.encoder.pooler(), np.zeros((2, sum(self.encoder.part_sizes_)))
+        for side, own in zip(pools, (~folded.leftward, folded.leftward), strict=True):
+            for times in np.unique(draw.repeats[own]):
+                side += times * pool(row_blocks(rows[own & (draw.repeats == times)]))
+        return (pools / max(draw.repeats.sum(), 1)).astype(np.float32)
 
     def _normalised(self, pooled: np.ndarray) -> np.ndarray:
         """Each codebook's part of both pools gets length 1."""

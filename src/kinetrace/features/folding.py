@@ -29,24 +29,28 @@ class Folded(NamedTuple):
 
 @dataclass(frozen=True)
 class Draw:
-    """Some of a selection's records, with the mean and the spread of their x, y and time."""
+    """Some of a selection's records, how often each was drawn, and the mean and the spread of their x, y and time."""
 
     records: np.ndarray
+    repeats: np.ndarray
     tracker: TrackerSettings
     centre: np.ndarray
     spread: np.ndarray
 
     @classmethod
     def of(cls, selection: Selection) -> Self:
-        """Evenly through time, in proportion to `weights_of`. A trajectory may be drawn more than once."""
+        """Evenly through time, in proportion to `weights_of`."""
         tracker, evenly = selection.recording.tracker, min(selection.count, 2 * MOST_DRAWN)
         records = selection.picked(np.arange(evenly) * selection.count // max(evenly, 1))
         if not evenly:
-            return cls(records, tracker, np.zeros(3), np.ones(3))
+            return cls(records, np.zeros(0, np.int64), tracker, np.zeros(3), np.ones(3))
         so_far, count = weights_of(records, tracker).cumsum(), min(2 * evenly, MOST_DRAWN)
-        records = records[so_far.searchsorted((np.arange(count) + 0.5) / count * so_far[-1])]
-        positions = _positions(records)
-        return cls(records, tracker, positions.mean(axis=0), positions.std(axis=0) + _LEAST_SPREAD)
+        drawn, repeats = np.unique(
+            so_far.searchsorted((np.arange(count) + 0.5) / count * so_far[-1]), return_counts=True
+        )
+        records = records[drawn]
+        positions = _positions(records).repeat(repeats, axis=0)
+        return cls(records, repeats, tracker, positions.mean(axis=0), positions.std(axis=0) + _LEAST_SPREAD)
 
     def fold(self, records: np.ndarray) -> Folded:
         """For any records of the same selection."""
