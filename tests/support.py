@@ -73,7 +73,7 @@ def write_video(
         context.height, context.width = frames[0].shape[:2]
         context.pix_fmt = pixels
         if codec == "libx264":
-            context.options = {"crf": "14", "preset": "veryfast"}
+            context.options = {"crf": "14", "preset": "veryfast", "x264-params": "cpu-independent=1"}
         else:
             context.bit_rate = 2_000_000
         context.options |= encoder or {}

@@ -46,6 +46,7 @@ def _encode(
         stream, last = container.add_stream("libx264", rate=rate), -1
         codec = stream.codec_context
         codec.options, codec.time_base = {"crf": str(quality), "preset": "veryfast", "threads": "1"}, tick
+        codec.options |= {"x264-params": "cpu-independent=1"}  # or with AVX-512 the same frames give varying files
         for at, pixels in frames:
             even = np.ascontiguousarray(pixels[: len(pixels) // 2 * 2, : pixels.shape[1] // 2 * 2])
             if last < 0:
