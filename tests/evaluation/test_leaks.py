@@ -116,7 +116,7 @@ def test_separate_recordings_are_grouped_and_an_unknown_class_costs_only_itself(
     video = recordings[2][0][0]
     table = write_table(tmp_path / "t.csv", HEADER, [*recordings[2][:3], (video, "sneeze", 12, 14)])
     result = kinetrace.evaluate(table, model=trained)
-    assert (result.grouped, result.per_class["jump"].recall, result.per_class["wave"].recall) == (True, 1, 1)
+    assert (result.grouped, result.per_class["jump"].recall, result.per_class["wave"].clips) == (True, 1, 1)
     assert not [trial for trial in result.trials if trial.clip.span[0] < 14 and trial.clip.span[1] > 12]
     assert [error.cause.partition(",")[0] for error in result.failed] == ["the model has no class 'sneeze'"]
     with pytest.raises(InputError, match="the model has none of its classes"):

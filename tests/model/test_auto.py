@@ -103,8 +103,14 @@ def test_a_timeline_leaves_strange_motion_out(auto, tmp_path, caplog):
     assert kinetrace.timeline(auto, video, min_score=0, always_label=True, **ONE).intervals[-1].end > 8
 
 
-def test_refusing_can_be_turned_off(clips):
-    assert kinetrace.train(clips, overrides=["auto.refuse=false"], **ONE).predict(swirling(), **ONE).label in CLASSES
+def test_refusing_can_be_turned_off():
+    videos = {name: [frames_of(name, [7, n]) for n in range(8)] for name in CLASSES}
+    model = trained_on(videos, source_fps=25, overrides=["auto.refuse=false"])
+    assert model.predict(swirling(), **ONE).label in CLASSES
+
+
+def test_a_few_clips_are_no_ground_for_refusing(clips):
+    assert [each.reason for each in kinetrace.evaluate(clips, folds=3, **ONE).predictions] == [None] * 15
 
 
 @pytest.mark.parametrize("count", [30, 300])

@@ -14,7 +14,7 @@ from kinetrace.model.calibration import Calibration, rare_classes
 _BY_WORDS = 0.003
 _BY_EVIDENCE = 0.012
 
-_FEWEST_CLIPS = 10
+_FEWEST_CLIPS = 20  # limits that are set on fewer refuse far more than their share
 _TIGHT = 0.7  # of a class's usual likeness in words. Where its own clips can have less, that says nothing of strangers
 
 
