@@ -31,7 +31,7 @@ test-newest: $(INSTALLED)
 	micromamba create --yes --quiet --prefix $(NEWEST) --channel conda-forge python=$(NEWEST_PYTHON) pip
 	$(NEWEST)/bin/python -m pip install --quiet --root-user-action ignore . hypothesis psutil pytest pytest-xdist
 	PYTHONWARNINGS=error $(NEWEST)/bin/kinetrace demo --output $(NEWEST)/demo --cache $(NEWEST)/cache --quiet
-	PYTHONWARNINGS=error $(NEWEST)/bin/pytest --numprocesses 2 --dist loadfile -W error $(VIDEO_TESTS)
+	PYTHONWARNINGS=error $(NEWEST)/bin/pytest --numprocesses 2 --dist loadfile -W error -m "not deep" $(VIDEO_TESTS)
 
 test-lowest: $(INSTALLED)
 	$(BIN)/uv venv --quiet --clear .venv/lowest

@@ -39,6 +39,7 @@ def test_the_shares_add_up_under_every_normalisation(clips, new_clips, tmp_path,
         assert found.shares.sum() == pytest.approx(found.decision - found.intercept, abs=1e-3)
 
 
+@pytest.mark.deep
 def test_the_networks_shares_lack_only_what_blank_canvases_score(clips, new_clips):
     model = kinetrace.train(
         clips, "dtd", config={"dtd": SMALL["dtd"] | {"join": "concatenated"}, "fisher": SMALL["fisher"]}
@@ -51,6 +52,7 @@ def test_the_networks_shares_lack_only_what_blank_canvases_score(clips, new_clip
     )
 
 
+@pytest.mark.deep
 def test_the_papers_exact_network_lacks_only_its_backbone_part(clips, new_clips, i3d_weights, monkeypatch):
     config = SMALL | {"network": {"width": 16, "epochs": 2, "views": 0}}
     model = kinetrace.train(clips, "fusion", config=config, weights=i3d_weights)
@@ -79,7 +81,8 @@ def test_the_command_draws_a_stretch_in_each_format(run, model_file, tmp_path):
         status, out, _ = run("explain", model_file, "long.mp4", "-o", name, "--start", "0:02", "--end", "4")
         assert (status, out[: len(name) + 12]) == (0, f"Wrote {name}: wave")
     assert len(rgb_frames(tmp_path / "a.mp4")) == 50
-    assert 15 < Image.open(tmp_path / "a.gif").n_frames < 30
+    with Image.open(tmp_path / "a.gif") as gif:
+        assert 15 < gif.n_frames < 30
     red, _, blue = np.asarray(Image.open(tmp_path / "a.png"), int)[60:-80].T
     assert (red > blue + 100).sum() > (blue > red + 50).sum() > 0
     write_recording(tmp_path / "mine.mp4", [("jump", 1)])
