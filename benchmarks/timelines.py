@@ -17,7 +17,7 @@ import numpy as np
 import kinetrace
 from footage import require_real_data
 from kinetrace.data.reading import read_dataset
-from kinetrace.report.timeline_files import plot_timeline
+from kinetrace.report.timeline_plot import plot_timeline
 from kinetrace.video.writing import write_mp4
 from measuring import print_table
 

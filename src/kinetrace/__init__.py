@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from kinetrace.report.explanation_video import draw_explanation
     from kinetrace.report.page import write_report
     from kinetrace.report.tracking_video import draw_trajectories
-    from kinetrace.timelines.sliding import Timeline, timeline
+    from kinetrace.timelines.timeline import Timeline, timeline
     from kinetrace.trajectories.extraction import Trajectories, extract_trajectories, stream_trajectories
     from kinetrace.trajectories.settings import TrackerSettings
     from kinetrace.trajectories.text_input import read_trajectories
@@ -44,7 +44,7 @@ _HOMES = {
     "evaluation.comparison": ("Comparison", "compare"),
     "evaluation.evaluating": ("evaluate",),
     "evaluation.results": ("Evaluation",),
-    "timelines.sliding": ("Timeline", "timeline"),
+    "timelines.timeline": ("Timeline", "timeline"),
     "explanation.explaining": ("Explanation", "explain"),
     "export.extracting": ("extract",),
     "inspection.facts": ("info",),

@@ -9,9 +9,6 @@ import pytest
 import kinetrace
 from kinetrace import InputError, KinetraceError
 from kinetrace.evaluation import cross_validation
-from kinetrace.timelines.agreement import agreement
-from kinetrace.timelines.intervals import Interval
-from kinetrace.video.clock import Clock
 from support import CLASSES, SMALL, rgb_frames, write_recording, write_table, write_video
 
 HEADER = "path,label,start,end"
@@ -135,12 +132,3 @@ def test_the_truth_of_a_namesake_is_not_used(trained, rows, tmp_path):
     (video := tmp_path / "0.mp4").symlink_to(rows[3][0][0])
     with pytest.raises(InputError, match="has no row for"):
         kinetrace.timeline(trained, video, truth=write_table(tmp_path / "t.csv", HEADER, rows[0]))
-
-
-def test_agreement_on_a_worked_example():
-    true = [Interval(0, 4, "a"), Interval(6, 8, "b")]
-    found = [Interval(1, 4, "a"), Interval(4.5, 5.5, "b"), Interval(7.5, 9, "b")]
-    result = agreement(found, true, Clock(np.arange(101) / 10, np.arange(101)))
-    assert (result.frame_accuracy, result.unlabelled_frame_accuracy) == (0.55, 0.5)
-    assert result.segment_f1 == {"0.1": 0.8, "0.25": 0.4, "0.5": 0.4}
-    assert (result.false_alarms, result.false_alarms_per_hour, result.onset_error_seconds) == (1, 360, 1.25)

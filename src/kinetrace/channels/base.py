@@ -90,6 +90,8 @@ class Channel(ABC):
         To encode; and besides that, to be fitted.
     learns_from_unlabelled
         Whether it uses videos that have no labels.
+    describes_cells
+        Whether it is worth encoding a fifth of a second, as timelines do.
     join
         How it meets the others: "weighed" on held-out clips, "concatenated" as it is, or "alone" in their place.
     penalty
@@ -100,6 +102,7 @@ class Channel(ABC):
     needs: ClassVar[Needs] = Needs.TRAJECTORIES
     training_needs: ClassVar[Needs] = Needs.NOTHING
     learns_from_unlabelled: ClassVar[bool] = False
+    describes_cells: ClassVar[bool] = True
     fitting_cost: ClassVar[FittingCost] = FittingCost()
     join: Join = "weighed"
     penalty: float | None = None
@@ -117,6 +120,10 @@ class Channel(ABC):
     def encode_windows(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
         """What `encode` gives for each (start, stop) in steps. Starts and stops must not decrease."""
         return (self.encode(video.between(*span)) for span in spans)
+
+    def encode_cells(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
+        """The same for very short spans, whose vectors will be added up. These need only agree with each other."""
+        return self.encode_windows(video, spans)
 
     def parts(self, name: str) -> dict[str, slice]:
         """The columns of its vectors that get a weight of their own, given its name. It is asked once it is fitted."""

@@ -65,9 +65,12 @@ class CodebookChannel(Channel):
     def _new_encoder(self, rows: int, seed: int, jobs: int) -> SetEncoder:
         """An unfitted encoder, no larger than a sample of so many rows can support."""
 
-    @abstractmethod
     def _turned(self, still: float) -> tuple[float, float]:
-        """The factor of the features and the last value of the vector, for a stillness from 0 to 1."""
+        """The factor of the features and the last value of the vector, for a stillness from 0 to 1.
+
+        The vector keeps its length, which is 1 for each codebook.
+        """
+        return (1 - still**2) ** 0.5, still * len(self.encoder.part_sizes_) ** 0.5
 
     def _normalised(self, pooled: np.ndarray) -> np.ndarray:
         return pooled
@@ -98,6 +101,9 @@ class CodebookChannel(Channel):
 
     def encode_windows(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
         return map(self._with_stillness, self.window_features(video, spans), starmap(video.between, spans))
+
+    def encode_cells(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
+        return self.window_features(video, spans)
 
     def shares(self, selection: Selection, direction: np.ndarray) -> np.ndarray:
         """The weight of stillness is shared equally."""

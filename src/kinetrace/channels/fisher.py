@@ -69,7 +69,3 @@ class Fisher(CodebookChannel):
     def _normalised(self, pooled: np.ndarray) -> np.ndarray:
         power = PowerNormalizer(self._settings.power, strength=self._settings.power_strength)
         return L2Normalizer(sizes=self.encoder.part_sizes_).transform(power.transform(pooled[None]))[0]
-
-    def _turned(self, still: float) -> tuple[float, float]:
-        """The vector keeps its length, which is 1 for each mixture."""
-        return (1 - still**2) ** 0.5, still * len(self.encoder.part_sizes_) ** 0.5

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import starmap
 from typing import ClassVar
 
@@ -14,6 +15,7 @@ from kinetrace.channels.fisher import FisherSettings, mixture_size
 from kinetrace.channels.words import BowSettings, vocabulary_size
 from kinetrace.encoding import BagOfWords, FisherVector, PowerNormalizer
 from kinetrace.encoding.blocks import column_parts, row_blocks
+from kinetrace.encoding.sets import Pooler
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.folding import MOST_DRAWN, PLACE_WIDTH, Draw, Folded, weights_of
@@ -26,6 +28,8 @@ DIRECTION = "direction"
 # Neighbouring trajectories share their place and speed, so the statistics of those are far noisier than a descriptor's.
 # Time keeps its weight, since nothing else shows order.
 _PLACE_WEIGHTS = (0.25, 0.25, 1.0, 0.25, 0.25)
+
+_MOST_A_CELL = 128
 
 _HALVES = np.array([[1, -1], [1, 1]], np.float32) / np.float32(2**0.5)
 
@@ -53,8 +57,17 @@ class FoldedChannel(CodebookChannel):
         counts = np.minimum([selection.count for selection in data.selections], MOST_DRAWN)
         return sample_rows(counts, rows, self._sample_size, data.seed, runtime)
 
+    def _features(self, draw: Draw, pool: Pooler) -> np.ndarray:
+        if not len(draw.records):
+            return np.zeros(2 * sum(self.encoder.part_sizes_), np.float32)
+        return (_HALVES @ self._normalised(self._pools(draw, pool))).ravel()
+
     def features(self, selection: Selection) -> np.ndarray:
-        return (_HALVES @ self._normalised(self._pools(Draw.of(selection)))).ravel()
+        return self._features(Draw.of(selection), self.encoder.pooler())
+
+    def encode_cells(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
+        pool = self.encoder.pooler()
+        return (self._features(Draw.evenly(video.between(*span), _MOST_A_CELL), pool) for span in spans)
 
     def window_features(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
         """Each window has a draw of its own, since places are relative to it."""
@@ -63,7 +76,7 @@ class FoldedChannel(CodebookChannel):
     def shares(self, selection: Selection, direction: np.ndarray) -> np.ndarray:
         """Every trajectory gets its term, drawn or not. What the draw's sum has over theirs is spread among them."""
         draw, (factor, last) = Draw.of(selection), self._turned(stillness(selection))
-        pools, by_pool = self._pools(draw), factor * _HALVES.T @ direction[:-1].reshape(2, -1)
+        pools, by_pool = self._pools(draw, self.encoder.pooler()), factor * _HALVES.T @ direction[:-1].reshape(2, -1)
         raw = through_normalisation(by_pool.ravel(), pools.ravel(), self._normalised(pools).ravel())
         rightward, leftward = map(self.encoder.projector, raw.reshape(2, -1))
         terms, weights = [np.empty(0)], [np.empty(0)]
@@ -77,10 +90,10 @@ class FoldedChannel(CodebookChannel):
         shares = weight * np.concatenate(terms)
         return shares + weight * (raw @ pools.ravel() + last * direction[-1] - shares.sum())
 
-    def _pools(self, draw: Draw) -> np.ndarray:
+    def _pools(self, draw: Draw, pool: Pooler) -> np.ndarray:
         """Of the rightward and of the leftward trajectories, each summed and divided by the number of all."""
         rows = self._rows(folded := draw.fold(draw.records))
-        pool, pools = self.encoder.pooler(), np.zeros((2, sum(self.encoder.part_sizes_)))
+        pools = np.zeros((2, sum(self.encoder.part_sizes_)))
         for side, own in zip(pools, (~folded.leftward, folded.leftward), strict=True):
             for times in np.unique(draw.repeats[own]):
                 side += times * pool(row_blocks(rows[own & (draw.repeats == times)]))
@@ -92,9 +105,6 @@ class FoldedChannel(CodebookChannel):
         for part in column_parts(self.encoder.part_sizes_, pooled.shape[1]):
             powered[:, part] /= max(np.linalg.norm(powered[:, part]), 1e-12)
         return powered
-
-    def _turned(self, still: float) -> tuple[float, float]:
-        return (1 - still**2) ** 0.5, still * len(self.encoder.part_sizes_) ** 0.5
 
     def parts(self, name: str) -> dict[str, slice]:
         return {name: slice(sum(self.encoder.part_sizes_), None)}
@@ -126,13 +136,16 @@ class FoldedFisher(FoldedChannel):
         return np.hstack([self._chosen(folded.descriptors), folded.places])
 
     def _powered(self, pools: np.ndarray) -> np.ndarray:
-        power, damped = PowerNormalizer(self._settings.power, strength=self._settings.power_strength), pools.copy()
-        parts = column_parts(self.encoder.part_sizes_, pools.shape[1])
-        for part, mixture in zip(parts, self.encoder.mixtures_, strict=True):
-            width = mixture.means_.shape[1]
-            for column, weight in enumerate(_PLACE_WEIGHTS, width - PLACE_WIDTH):
-                damped[:, part][:, column::width] *= weight
-        return power.transform(damped)
+        return PowerNormalizer(self._settings.power, strength=self._settings.power_strength).apply(
+            pools * self._damping
+        )
+
+    @cached_property
+    def _damping(self) -> np.ndarray:
+        """A factor for each value of a pool. It is asked for once the encoder is fitted."""
+        shapes = [mixture.means_.shape for mixture in self.encoder.mixtures_]
+        rows = [np.tile(np.r_[np.ones(width - PLACE_WIDTH), _PLACE_WEIGHTS], 2 * count) for count, width in shapes]
+        return np.concatenate(rows, dtype=np.float32)
 
     def parts(self, name: str) -> dict[str, slice]:
         return super().parts(name) | {DIRECTION: slice(sum(self.encoder.part_sizes_))}
@@ -142,6 +155,7 @@ class FoldedWords(FoldedChannel):
     """The square roots of histograms of words, which a linear kernel compares as Hellinger's does."""
 
     sections: ClassVar = {"bow": BowSettings}
+    describes_cells = False
     fitting_cost = FittingCost(0.5, 2e-5, 3e-6)
 
     def __init__(self, analysis: Analysis, bow: BowSettings) -> None:

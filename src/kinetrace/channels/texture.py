@@ -39,6 +39,7 @@ class Texture(Channel):
 
     sections: ClassVar = {"texture": TextureSettings, "dtd": DtdSettings}
     needs = Needs.TRAJECTORIES | Needs.POSITIONS | Needs.PYTORCH
+    describes_cells = False
     fitting_cost = FittingCost(39.5, 0.0, 2e-6)
 
     def __init__(self, analysis: Analysis, texture: TextureSettings, dtd: DtdSettings) -> None:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import kinetrace
 from kinetrace.cli import options as opt
-from kinetrace.cli import printing
+from kinetrace.cli import printing, timeline_text
 from kinetrace.cli.terminal import Terminal
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.files import check_writable, replacing
@@ -54,14 +54,22 @@ def timeline(
     plot: Annotated[Path | None, Option(metavar="FILE", help="Also draw them: .png, .svg or .pdf.")] = None,
     summary: Annotated[Path | None, Option(metavar="FILE", help="Also write totals and agreement as JSON.")] = None,
     truth: Annotated[Path | None, Option(metavar="TABLE", help="Measure against these labelled segments.")] = None,
-    window: opt.Window = None,
-    step: opt.Step = None,
-    min_score: Annotated[float, Option(metavar="P", help="The probability that an interval must reach.")] = 0.5,
+    min_score: Annotated[
+        list[str] | None, Option(metavar="[CLASS=]P", help="The probability that a bout must reach. Lower finds more.")
+    ] = None,
+    min_bout: Annotated[list[str] | None, Option(metavar="[CLASS=]SECONDS", help="Drop shorter bouts.")] = None,
+    min_gap: Annotated[
+        list[str] | None, Option(metavar="[CLASS=]SECONDS", help="Close shorter gaps in a bout.")
+    ] = None,
     always_label: _AlwaysLabel = False,
+    window: Annotated[
+        str | None, Option(metavar="TIME", help="Slide the classifier of clips instead, on such windows: 2.5, or 16f.")
+    ] = None,
+    step: Annotated[str | None, Option(metavar="TIME", help="Between the plotted probabilities: 0.5, or 1f.")] = None,
     **options: Any,
 ) -> None:
     """Say what happens when in a long recording."""
-    from kinetrace.report import figures, timeline_files
+    from kinetrace.report import figures, timeline_files, timeline_plot
 
     outputs = [output.resolve() for output in (csv, vtt, plot, summary) if output]
     if len(set(outputs)) < len(outputs):
@@ -72,18 +80,27 @@ def timeline(
     opt.check_output(summary, "summary", inputs)
     opt.check_output(plot, "plot", inputs, figures.PLOT_SUFFIXES)
     found = kinetrace.timeline(
-        model, video, window=window, step=step, min_score=min_score, truth=truth, always_label=always_label, **options
+        model,
+        video,
+        min_score=_by_class("min-score", min_score),
+        min_bout=_by_class("min-bout", min_bout),
+        min_gap=_by_class("min-gap", min_gap),
+        truth=truth,
+        always_label=always_label,
+        window=window,
+        step=step,
+        **options,
     )
     if as_json:
         terminal.result(*(json.dumps(asdict(interval)) for interval in found.intervals))
-        for line in printing.totals_text(found).splitlines():
+        for line in timeline_text.totals_text(found).splitlines():
             terminal.say(line)
     else:
-        terminal.result(f"{printing.intervals_text(found)}\n\n{printing.totals_text(found)}")
+        terminal.result(f"{timeline_text.intervals_text(found)}\n\n{timeline_text.totals_text(found)}")
     if summary:
         with replacing(summary) as file:
-            file.write(printing.totals_json(found).encode())
-    writers = (timeline_files.write_timeline_csv, timeline_files.write_subtitles, timeline_files.plot_timeline)
+            file.write(timeline_text.totals_json(found).encode())
+    writers = (timeline_files.write_timeline_csv, timeline_files.write_subtitles, timeline_plot.plot_timeline)
     for output, write in zip((csv, vtt, plot), writers, strict=True):
         if output:
             write(found, output)
@@ -117,3 +134,14 @@ def _time(name: str, text: str | None) -> float | None:
         return None if text is None else parse_seconds(text, None)
     except ValueError as error:
         raise KinetraceError(f"--{name} {text!r} {error}") from None
+
+
+def _by_class(name: str, given: list[str] | None) -> dict[str | None, float]:
+    values: dict[str | None, float] = {}
+    for text in given or ():
+        label, _, number = text.rpartition("=")
+        try:
+            values[label.strip() or None] = float(number.strip().removesuffix("s").replace(",", "."))
+        except ValueError:
+            raise KinetraceError(f"--{name} takes a number, or a class and one as in wave=0.8, not {text!r}") from None
+    return values

@@ -1,20 +1,19 @@
 """Results as text, JSON and CSV."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rich.cells import cell_len
-
+from kinetrace.cli.columns import columns
+from kinetrace.cli.timeline_text import figures_text
 from kinetrace.execution.overwriting import TRIAL_COLUMNS
 from kinetrace.report.tables import write_csv
 from kinetrace.text import clock_time, percent, printable
 from kinetrace.trajectories.settings import TrackerSettings
 
 if TYPE_CHECKING:
-    from kinetrace import Comparison, Evaluation, Explanation, Model, Prediction, Timeline
+    from kinetrace import Comparison, Evaluation, Explanation, Model, Prediction
     from kinetrace.export.naming import Extracted
 
 _MAX_MATRIX_CLASSES = 25
@@ -40,7 +39,11 @@ def training_text(output: Path, model: "Model") -> str:
         f"Wrote {printable(output)}: {model.recipe.method}, {len(model.classes)} classes, "
         f"{model.training_clips} clips{left_out}, analysed at {scale} with {printable(tool)}{steps}"
     )
-    return "\n".join([written, *(f"  {name}: {_choice(name, value)}" for name, value in model.choices.items())])
+    lines = [written, *(f"  {name}: {_choice(name, value)}" for name, value in model.choices.items())]
+    if model.training_seconds:
+        rows = [["Learned from", "Seconds"], *([name, f"{n:,.1f}"] for name, n in model.training_seconds.items())]
+        lines += ["", columns(rows)]
+    return "\n".join(lines)
 
 
 def _choice(name: str, value: Any) -> str:
@@ -88,41 +91,6 @@ def write_trials(path: Path, result: "Evaluation") -> None:
     write_csv(path, [header, *rows])
 
 
-def intervals_text(timeline: "Timeline") -> str:
-    rows = [
-        [each.label, clock_time(each.start, 2), clock_time(each.end, 2), f"{each.score:.2f}"]
-        for each in timeline.intervals
-    ]
-    return _columns([["Label", "Start", "End", "Score"], *rows]) if rows else "Nothing was recognised."
-
-
-def totals_text(timeline: "Timeline") -> str:
-    rows = [["Class", "Count", "Total time", "First onset"]]
-    for name, total in timeline.totals.items():
-        onset = "-" if total.first_onset is None else clock_time(total.first_onset, 2)
-        rows.append([name, str(total.count), clock_time(total.seconds, 2), onset])
-    if not (found := timeline.agreement):
-        return _columns(rows)
-    parts = f"{percent(found.labelled_frame_accuracy)} of labelled frames, {percent(found.unlabelled_frame_accuracy)}"
-    agreement = [
-        ["Frame accuracy", f"{found.frame_accuracy:.1%} ({parts} of the others)"],
-        ["Segment F1", ", ".join(f"{percent(f1)} at overlap {least}" for least, f1 in found.segment_f1.items())],
-        ["False alarms", f"{found.false_alarms} ({found.false_alarms_per_hour:.1f} an hour)"],
-        ["Onset error", "-" if found.onset_error_seconds is None else f"{found.onset_error_seconds:.2f} s (median)"],
-    ]
-    if found.trained_share:
-        agreement.append(["Trained on", f"{found.trained_share:.1%} of this video, so these figures are too good"])
-    return f"{_columns(rows)}\n\n{_columns(agreement, numbers=False)}"
-
-
-def totals_json(timeline: "Timeline") -> str:
-    totals = {name: asdict(total) for name, total in timeline.totals.items()}
-    agreement = timeline.agreement and asdict(timeline.agreement)
-    return json.dumps(
-        {"path": str(timeline.path), "duration": timeline.duration, "classes": totals, "agreement": agreement}
-    )
-
-
 def evaluation_text(result: "Evaluation") -> str:
     low, high = result.accuracy_interval
     folds = f"{len(result.folds)} folds" if len(result.folds) > 1 else "one test set"
@@ -156,18 +124,24 @@ def evaluation_text(result: "Evaluation") -> str:
                 str(c.unjudged),
             ]
         )
-    return "\n\n".join([_columns(summary, numbers=False), _columns(per_class), _confusion_text(result)])
+    parts = [columns(summary, numbers=False), columns(per_class), _confusion_text(result)]
+    if result.timeline:
+        parts[:0] = [
+            figures_text(result.timeline),
+            "Clips that were cut at the true boundaries, as predict judges them",
+        ]
+    return "\n\n".join(parts)
 
 
 def _confusion_text(result: "Evaluation") -> str:
     names = result.classes
     if len(names) > _MAX_MATRIX_CLASSES:
         worst = [[f"{true} as {said}", str(count)] for true, said, count in result.commonest_confusions()]
-        return _columns([["Commonest confusions (--json has the matrix)", "Clips"], *worst])
+        return columns([["Commonest confusions (--json has the matrix)", "Clips"], *worst])
     rows = [
         [f"{i:>2} {name}", *map(str, row)] for i, (name, row) in enumerate(zip(names, result.confusion, strict=True), 1)
     ]
-    return _columns([["True \\ predicted", *(str(i + 1) for i in range(len(names)))], *rows])
+    return columns([["True \\ predicted", *(str(i + 1) for i in range(len(names)))], *rows])
 
 
 def comparison_text(comparison: "Comparison") -> str:
@@ -186,19 +160,31 @@ def comparison_text(comparison: "Comparison") -> str:
                 f"{each.model_bytes / 1e6:.1f} MB",
             ]
         )
-    return f"{_columns(rows)}\n\n{comparison.verdict}"
+    if timelines := [each.evaluation.timeline for each in comparison.contenders if each.evaluation.timeline]:
+        rows[0] += ["Frames right", "Segment F1"]
+        for row, found in zip(rows[1:], timelines, strict=True):
+            row += [percent(found.frame_accuracy), percent(found.segment_f1["0.5"])]
+    return f"{columns(rows)}\n\n{comparison.verdict}"
 
 
 def explanation_text(found: "Explanation", output: Path) -> str:
-    shares = found.shares
-    parts = f"{shares[shares > 0].sum():+.2f} for and {shares[shares < 0].sum():+.2f} against"
-    terms = [f"{parts} from {len(shares):,} trajectories"] * bool(len(shares)) + [
-        f"{found.other:+.2f} from elsewhere"
-    ] * (abs(found.other) >= 0.005)
-    return printable(
-        f"Wrote {output}: {found.label} ({found.prediction.scores[found.label]:.2f}). Its decision value of "
-        f"{found.decision:+.2f} is {', '.join(terms)}, and {found.intercept:+.2f} as the intercept."
-    )
+    scores, shares = found.prediction.scores, found.shares
+    rival = max((name for name in scores if name != found.label), key=scores.__getitem__)
+    sentences = [f"Wrote {output}: {found.label} ({scores[found.label]:.0%}), against {rival} ({scores[rival]:.0%})."]
+    if weight := abs(shares).sum():
+        share = shares[shares > 0].sum() / weight
+        sentences.append(
+            f"Of the motion that counts, {share:.0%} speaks for {found.label} and {1 - share:.0%} against."
+        )
+    if len(found.evidence) > 1 and found.evidence.max() > 0:
+        sentences.append(f"The evidence is strongest at {clock_time(found.times[found.evidence.argmax()], 1)}.")
+    if not len(shares):
+        sentences.append("There is no tracked motion to draw.")
+    elif abs(found.other) > weight / 10:
+        sentences.append(
+            f"What cannot be drawn, such as how the scene looks, speaks {'for' if found.other > 0 else 'against'} it."
+        )
+    return printable(" ".join(sentences))
 
 
 def facts_text(facts: Mapping[str, Any]) -> str:
@@ -209,7 +195,7 @@ def facts_text(facts: Mapping[str, Any]) -> str:
         if len(lines) > _MAX_LINES:
             lines = [*lines[:_MAX_LINES], f"and {len(lines) - _MAX_LINES:,} more (--json lists all)"]
         rows += [["" if i else name.replace("_", " "), line] for i, line in enumerate(lines)]
-    return _columns(rows, numbers=False)
+    return columns(rows, numbers=False)
 
 
 def _plain(value: Any) -> str:
@@ -223,15 +209,3 @@ def _plain(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return "none" if value is None else str(value)
-
-
-def _columns(rows: Sequence[Sequence[str]], *, numbers: bool = True) -> str:
-    """Align cells without ever wrapping or cutting one. With `numbers`, all but the first go right."""
-    rows = [[printable(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-
-    def padded(column: int, cell: str) -> str:
-        space = " " * (widths[column] - cell_len(cell))
-        return space + cell if numbers and column else cell + space
-
-    return "\n".join("  ".join(padded(i, cell) for i, cell in enumerate(row)).rstrip() for row in rows)

@@ -4,7 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -13,6 +13,9 @@ import numpy as np
 
 BACKGROUND = "background"
 """The class of unlabelled stretches. A timeline gives it no label."""
+
+SCORED = "(scored)"
+"""The label of a row that is no bout, but says that its stretch of the recording was scored."""
 
 IN_MEMORY = Path("<data>")
 """What messages call a data set that came from no file."""
@@ -24,6 +27,36 @@ class Segment(NamedTuple):
     start: float
     end: float
     in_frames: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """What a table says about the whole of one recording, as spans in seconds.
+
+    Attributes
+    ----------
+    bouts
+        Of each class but background.
+    stated
+        What the table speaks for: the whole recording, unless it has rows that say what was scored.
+    doubted
+        The part of that which lies so far before the first row or after the last that scoring may have stopped.
+    known
+        What can be learned from. Where no bout lies in it, it is background.
+    """
+
+    bouts: Mapping[str, np.ndarray]
+    stated: np.ndarray
+    doubted: np.ndarray
+    known: np.ndarray
+
+
+class Territory(NamedTuple):
+    """The part of a recording that goes with one of its pieces into training or into a test."""
+
+    start: float
+    end: float
+    scoring: Scoring
 
 
 @dataclass(frozen=True)
@@ -48,6 +81,8 @@ class Clip:
         Where a table lists it.
     spool
         Keeps the file of frames that were given as arrays.
+    territory
+        For a piece that was cut from a recording, the part of that which it stands for.
 
     Examples
     --------
@@ -64,6 +99,7 @@ class Clip:
     roles: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     line: int | None = field(default=None, compare=False, repr=False)
     spool: object = field(default=None, compare=False, repr=False)
+    territory: Territory | None = field(default=None, compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if isinstance(self.labels, str):
@@ -72,6 +108,10 @@ class Clip:
     @property
     def span(self) -> tuple[float, float]:
         return self.segment[:2] if self.segment else (0.0, np.inf)
+
+    @property
+    def marks_scored(self) -> bool:
+        return SCORED in map(str.casefold, self.labels)
 
     def __str__(self) -> str:
         return f"{self.path} from {self.span[0]:.1f} to {self.span[1]:.1f} s" if self.segment else str(self.path)
@@ -112,7 +152,7 @@ class Dataset:
 
     @property
     def class_sizes(self) -> Counter[str]:
-        return Counter(label for clip in self.clips for label in clip.labels)
+        return Counter(label for clip in self.clips if not clip.marks_scored for label in clip.labels)
 
     @property
     def classes(self) -> list[str]:
@@ -129,7 +169,7 @@ class Dataset:
 
     @property
     def segmented(self) -> bool:
-        return any(clip.segment for clip in self.clips)
+        return any(clip.segment or clip.marks_scored for clip in self.clips)
 
     def by_video(self) -> dict[Path, list[Clip]]:
         videos: dict[Path, list[Clip]] = {}

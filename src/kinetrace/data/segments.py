@@ -8,15 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from kinetrace.data.clips import BACKGROUND, Clip, Dataset, Segment, is_background
+from kinetrace.data.clips import BACKGROUND, SCORED, Clip, Dataset, Scoring, Territory, is_background
+from kinetrace.data.rows import in_seconds, moved, rows_in_seconds
+from kinetrace.data.scoring import scoring_of
+from kinetrace.data.spans import union, without
 from kinetrace.errors import InputError
+from kinetrace.text import clock_time, some_of
 from kinetrace.video.clock import NO_CLOCK, Clock
 
 PIECE_SECONDS = 4.0
-"""Rows over twice as long are cut into pieces of about this length, since that is what a timeline judges."""
+"""Rows over twice as long are cut into pieces of about this length."""
 
 _MOST_PIECES = 25
-_SHORTEST_SECONDS = 0.002
 _SLIVER_SECONDS = 1.0
 _MARGIN_SECONDS = 0.5
 
@@ -27,77 +30,74 @@ def place_segments(
     """The clips of the videos in `clocks`, with every segment in seconds and inside its video; and the bad rows.
 
     A benchmark's segments stay as they are. A table's are cut where labels overlap, and with
-    `background` the stretches that no row covers are added: as a class, or with no label if they are for a
+    `background` the scored stretches that no row covers are added: as a class, or with no label if they are for a
     `multi_label` model. By default the training rows decide that.
     """
-    placed, idle, errors = list[Clip](), list[Clip](), list[InputError]()
+    placed, idle, errors, scorings = list[Clip](), list[Clip](), list[InputError](), dict[Path, Scoring]()
     for path, rows in data.by_video().items():
         if path not in clocks:
             continue
-        if not any(row.segment for row in rows):
+        if not any(row.segment or row.marks_scored for row in rows):
             placed += rows
         elif (clock := clocks[path]) is None:
             errors.append(InputError(path, NO_CLOCK))
         else:
-            good, faults = rows_in_seconds(rows, clock, data.source)
+            good, faults = rows_in_seconds(rows, clock, data.source, join=not data.benchmark)
             errors += faults
-            pieces = good
-            if not data.benchmark:
-                pieces = [
-                    part for row in _disentangled(good) for piece in _recorded(row, clock) for part in _cut(piece)
-                ]
-            placed += pieces
-            if background and pieces and not data.benchmark:
-                taken = [_in_seconds(row, clock).span for row in rows] + [(a, b) for a, b in clock.gaps.tolist()]
-                idle += _unlabelled(taken, pieces, clock.duration)
+            if data.benchmark:
+                placed += good
+            elif good:
+                scorings[path] = _without_bad_rows(scoring_of(good, clock, background=background), rows, good, clock)
+                pieces, others = _pieces(good, scorings[path], clock)
+                placed, idle = placed + pieces, idle + others
     labelled = replace(data, clips=tuple(placed))
     name = next(filter(is_background, labelled.classes), BACKGROUND)
     labels = () if (labelled.multi_label if multi_label is None else multi_label) else (name,)
     idle = [replace(clip, labels=labels) for clip in idle]
     by_video = replace(data, clips=(*placed, *idle)).by_video()  # a recording is then read at one go
+    by_video |= {path: _with_territories(own, scorings[path]) for path, own in by_video.items() if path in scorings}
     return replace(data, clips=tuple(chain(*by_video.values()))), errors
 
 
-def rows_in_seconds(rows: Sequence[Clip], clock: Clock, source: Path) -> tuple[list[Clip], list[InputError]]:
-    """The good rows of one video, cut off at its end; and what is wrong with the others."""
-    good, errors = [], []
-    for row in (_in_seconds(row, clock) for row in rows):
-        if fault := _fault(row, clock):
-            errors.append(InputError(source, fault))
-        else:
-            good.append(_moved(row, row.span[0], min(row.span[1], clock.duration)))
-    return good, errors
+def doubted_stretches(data: Dataset) -> list[str]:
+    """Where the rows of placed data begin so late or end so early that the rest may not have been scored."""
+    scorings = {clip.path: clip.territory.scoring for clip in data.clips if clip.territory}
+    return [stretch_text(path, span) for path, scoring in scorings.items() for span in scoring.doubted]
 
 
-def _moved(clip: Clip, start: float, end: float) -> Clip:
-    return replace(clip, segment=Segment(float(start), float(end)))
+def stretch_text(path: Path, span: np.ndarray) -> str:
+    return f"{path.name} from {clock_time(span[0])} to {clock_time(span[1])}"
 
 
-def _in_seconds(row: Clip, clock: Clock) -> Clip:
-    if row.segment is None:
-        return _moved(row, 0, clock.duration)
-    if not row.segment.in_frames:
-        return row
-    period = clock.duration / clock.frames
-    start, end = (clock.seconds[min(int(n), clock.frames)] + max(n - clock.frames, 0) * period for n in row.span)
-    return _moved(row, start, end)
-
-
-def _fault(row: Clip, clock: Clock) -> str | None:
-    (start, end), duration = row.span, clock.duration
-    if start < end and any(first <= start and end <= last for first, last in clock.gaps):
-        fault = "lies in a gap of the recording, which has no frames"
-    elif start + _SHORTEST_SECONDS < min(end, duration):
-        return None
-    elif start + _SHORTEST_SECONDS < end:
-        fault = f"lies past the video's end, at {duration:.2f} s"
-    elif start < end:
-        fault = "is shorter than any frame; a spreadsheet may have saved its times as parts of a day"
-    else:
-        fault = "is empty" if start == end else "ends before it starts"
+def doubts_text(stretches: Sequence[str], consequence: str) -> str:
     return (
-        f"{f'line {row.line}: ' if row.line else ''}the segment of {row.path.name} from {start:g} to {end:g} s {fault}"
+        f"long stretches before the first row or after the last {consequence}: {some_of(stretches)}. "
+        f"To say what was scored, add rows with the label {SCORED}"
     )
+
+
+def _without_bad_rows(scoring: Scoring, rows: Sequence[Clip], good: Sequence[Clip], clock: Clock) -> Scoring:
+    """What a bad row covers is not background."""
+    listed = union(sorted(in_seconds(row, clock).span) for row in rows if not row.marks_scored)
+    lost = without(listed, union(row.span for row in good if not row.marks_scored))
+    return replace(scoring, known=without(scoring.known, lost))
+
+
+def _pieces(rows: Sequence[Clip], scoring: Scoring, clock: Clock) -> tuple[list[Clip], list[Clip]]:
+    """Of the labelled rows, and of the background between them."""
+    events = [row for row in rows if not row.marks_scored]
+    pieces = [part for row in _disentangled(events) for piece in _recorded(row, clock) for part in _cut(piece)]
+    unknown = without(union([(0, clock.duration)]), scoring.known)
+    taken = [row.span for row in events] + [(start, end) for start, end in unknown.tolist()]
+    return pieces, list(_unlabelled(taken, pieces or rows, clock.duration))
+
+
+def _with_territories(pieces: Sequence[Clip], scoring: Scoring) -> list[Clip]:
+    """Each moment of a recording goes to the nearest piece."""
+    order = sorted(range(len(pieces)), key=lambda i: sum(pieces[i].span))
+    borders = [(pieces[i].span[1] + pieces[j].span[0]) / 2 for i, j in pairwise(order)]
+    spans = dict(zip(order, pairwise(np.maximum.accumulate([-np.inf, *borders, np.inf]).tolist()), strict=True))
+    return [replace(piece, territory=Territory(*spans[i], scoring)) for i, piece in enumerate(pieces)]
 
 
 def _disentangled(rows: Sequence[Clip]) -> list[Clip]:
@@ -118,7 +118,7 @@ def _disentangled(rows: Sequence[Clip]) -> list[Clip]:
             if b - a >= least:
                 labels = {name for each in others if each.span[0] <= (a + b) / 2 < each.span[1] for name in each.labels}
                 labels = {name for name in labels if not is_background(name)} or labels
-                pieces.setdefault((a, b), replace(_moved(row, a, b), labels=tuple(sorted(labels))))
+                pieces.setdefault((a, b), replace(moved(row, a, b), labels=tuple(sorted(labels))))
     return [pieces[span] for span in sorted(pieces)]
 
 
@@ -129,13 +129,13 @@ def _adds_labels(other: Clip, row: Clip) -> bool:
 
 def _recorded(row: Clip, clock: Clock) -> list[Clip]:
     """The parts of a row that lie outside the recording's gaps."""
-    return [_moved(row, start, end) for start, end in clock.recorded.clip(*row.span) if start < end]
+    return [moved(row, start, end) for start, end in clock.recorded.clip(*row.span) if start < end]
 
 
 def _cut(row: Clip) -> list[Clip]:
     start, end = row.span
     count = min(round((end - start) / PIECE_SECONDS), _MOST_PIECES) if end - start > 2 * PIECE_SECONDS else 1
-    return [_moved(row, a, b) for a, b in pairwise(np.linspace(start, end, count + 1))]
+    return [moved(row, a, b) for a, b in pairwise(np.linspace(start, end, count + 1))]
 
 
 def _unlabelled(taken: Sequence[tuple[float, float]], pieces: Sequence[Clip], duration: float) -> Iterator[Clip]:
@@ -151,6 +151,6 @@ def _unlabelled(taken: Sequence[tuple[float, float]], pieces: Sequence[Clip], du
         while stop - reached >= _SLIVER_SECONDS:
             length = np.clip(np.diff(nearest(reached).span)[0], _SLIVER_SECONDS, PIECE_SECONDS)
             until = stop if stop - reached < length + _SLIVER_SECONDS else reached + length
-            yield replace(_moved(nearest((reached + until) / 2), reached, until), line=None)
+            yield replace(moved(nearest((reached + until) / 2), reached, until), line=None)
             reached = until
         reached = max(reached, end + _MARGIN_SECONDS)

@@ -12,12 +12,12 @@ from itertools import islice
 from pathlib import Path
 
 from kinetrace.checks import suggestion
-from kinetrace.data.clips import IN_MEMORY, Clip, Segment, spellings, tidy
+from kinetrace.data.clips import BACKGROUND, IN_MEMORY, Clip, Segment, spellings, tidy
 from kinetrace.data.times import decimal_mark, parse_seconds
 from kinetrace.errors import InputError
 from kinetrace.execution.files import read_text
 
-_COLUMNS = ("path", "label", "group", "fold", "split", "start", "end")
+_COLUMNS = ("path", "label", "group", "fold", "split", "start", "end", "frame")
 _LIKE_START = r"start|begin|onset|^(from|in|[tx]_?min|t0)$"
 _LIKE_END = r"(^|[^a-z])end|end$|stop|offset|finish|^(to|out|[tx]_?max|t1)$"
 _SEPARATORS = ",;\t|"
@@ -45,7 +45,7 @@ def read_table(table: Path, *, default_video: Path | None = None) -> list[Clip]:
 
 def read_columns(columns: Mapping[object, Iterable[object]]) -> list[Clip]:
     """The same for a table in memory. Its paths start from the working folder, and its lines count from 1."""
-    header = _names([str(name) for name in columns])
+    header = column_names([str(name) for name in columns])
     _check_header(IN_MEMORY, header)
     if absent := [name for name in ("path", "label") if name not in header]:
         raise InputError(IN_MEMORY, f"has no column {absent[0]!r}")
@@ -75,6 +75,8 @@ def cell_text(cell: object) -> str:
 def _clips(
     table: Path, header: list[str], rows: dict[int, Row], default_video: Path | None, *, usual_mark: str | None
 ) -> list[Clip]:
+    if "frame" in header and not {"start", "end"} & set(header):
+        rows = {line: {"label": BACKGROUND} | row for line, row in rows.items() if "frame" in row or "label" in row}
     _unify(table, rows, ("label",) if default_video else ("path", "label"))
     _check_times_are_read(table, header, rows)
     mark = decimal_mark(row[name] for row in rows.values() for name in ("start", "end") if name in row) or usual_mark
@@ -83,18 +85,18 @@ def _clips(
         typed: _locate(table.parent, typed, listings)
         for typed in {row["path"] for row in rows.values() if "path" in row}
     }
-    clips: dict[tuple[Path, Segment | None], Clip] = {}
+    clips: dict[tuple[Path, Segment | None, bool], Clip] = {}
     for line, row in rows.items():
         path = located[row["path"]] if "path" in row else default_video
         assert path
         path = videos.setdefault(Path(os.path.realpath(path)), path)
         clip = Clip(path, (row["label"],), row.get("group"), row.get("fold"), _split(table, line, row), line=line)
         clip = replace(clip, segment=_segment(table, line, row, mark))
-        first = clips.setdefault((path, clip.segment), clip)
+        first = clips.setdefault(key := (path, clip.segment, clip.marks_scored), clip)
         for column in ("group", "fold", "split"):
             if getattr(first, column) != getattr(clip, column):
                 raise InputError(table, f"line {line}: {row.get('path', path)} is listed above with another {column}")
-        clips[path, clip.segment] = replace(first, labels=tuple(sorted({*first.labels, *clip.labels})))
+        clips[key] = replace(first, labels=tuple(sorted({*first.labels, *clip.labels})))
     return list(clips.values())
 
 
@@ -104,7 +106,7 @@ def _check_header(table: Path, header: list[str]) -> None:
             raise InputError(table, f"there are two columns named {name!r}")
     for name in set(header) - set(_COLUMNS):
         # To ignore a column called "groups" would let its groups leak across folds.
-        if name.removesuffix("s") in _COLUMNS and name.removesuffix("s") not in header:
+        if name.removesuffix("s") in _COLUMNS and name != "frames" and name.removesuffix("s") not in header:
             raise InputError(table, f"unknown column {name!r}; {suggestion(name, _COLUMNS)}")
 
 
@@ -113,7 +115,7 @@ def _rows(table: Path, text: str, separator: str, header_index: int, header: lis
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     for cells in islice(reader, header_index + 1, None):
         cells = [cell.strip() for cell in cells]
-        if not any(cells) or _names(cells) == header or (cells[0].startswith("#") and not any(cells[1:])):
+        if not any(cells) or column_names(cells) == header or (cells[0].startswith("#") and not any(cells[1:])):
             continue
         if any(cells[len(header) :]):
             raise InputError(
@@ -126,7 +128,7 @@ def _rows(table: Path, text: str, separator: str, header_index: int, header: lis
         yield reader.line_num, row
 
 
-def _names(cells: list[str]) -> list[str]:
+def column_names(cells: list[str]) -> list[str]:
     """Without case, stray spaces, or a unit of seconds after a time."""
     return [
         re.sub(r"^(start|end)[ _]*(time)?[ _]*[(\[]?(s|sec|seconds)?[)\]]?$", r"\1", tidy(c).casefold()) for c in cells
@@ -137,7 +139,7 @@ def _find_header(table: Path, text: str, needed: tuple[str, ...]) -> tuple[str, 
     """The separator, and the place and names of the first row that has the needed columns."""
     for separator in _SEPARATORS:
         reader = csv.reader(io.StringIO(text[:100_000]), delimiter=separator, skipinitialspace=True)
-        for index, names in enumerate(map(_names, islice(reader, _HEADER_WITHIN_ROWS))):
+        for index, names in enumerate(map(column_names, islice(reader, _HEADER_WITHIN_ROWS))):
             if set(needed) <= set(names):
                 return separator, index, names
     raise InputError(table, f"no header row with the column{'s' * (len(needed) > 1)} {' and '.join(map(repr, needed))}")
@@ -145,11 +147,11 @@ def _find_header(table: Path, text: str, needed: tuple[str, ...]) -> tuple[str, 
 
 def _check_times_are_read(table: Path, header: list[str], rows: dict[int, Row]) -> None:
     """To ignore times under other names would label whole recordings."""
-    if {"start", "end"} <= set(header):
+    if {"start", "end"} <= set(header) or "frame" in header:
         return
     starts, ends = ([name for name in header if re.search(pattern, name)] for pattern in (_LIKE_START, _LIKE_END))
     repeats = len({row.get("path") for row in rows.values()}) < len(rows)
-    times = [name for name in header if re.search("time|second", name)] + starts if repeats else []
+    times = [name for name in header if re.search("time|second|frame", name)] + starts if repeats else []
     if unknown := [name for name in (starts + ends if starts and ends else times) if name not in _COLUMNS]:
         cause = "times go in columns 'start' and 'end', in seconds; if these are not of segments, remove the column"
         raise InputError(table, f"unknown column {unknown[0]!r}; {cause}")
@@ -179,6 +181,11 @@ def _split(table: Path, line: int, row: Row) -> str | None:
 
 
 def _segment(table: Path, line: int, row: Row, mark: str | None) -> Segment | None:
+    if "frame" in row and not ("start" in row or "end" in row):
+        if not (number := re.fullmatch(r"(\d{1,3}(?:[,.\s']\d{3})+|\d{1,12})(?:[.,]0{1,2})?", row["frame"])):
+            raise InputError(table, f"line {line}: the frame {row['frame']!r} is not a whole number from 0")
+        first = int(re.sub(r"\D", "", number[1]))
+        return Segment(first, first + 1, in_frames=True)
     times = []
     for name in ("start", "end") if "start" in row or "end" in row else ():
         if name not in row:

@@ -13,7 +13,7 @@ from kinetrace.encoding.blocks import column_parts
 from kinetrace.encoding.mixture import DiagonalMixture
 from kinetrace.encoding.pca import PCA
 from kinetrace.encoding.posteriors import Scorer
-from kinetrace.encoding.sets import SetEncoder
+from kinetrace.encoding.sets import Pooler, SetEncoder
 
 
 class FisherVector(SetEncoder):
@@ -93,7 +93,7 @@ class FisherVector(SetEncoder):
         parts = [np.hstack(parts)] if self.joint else parts
         return [np.hstack([part, rows[:, width:]]) for part in parts] if self.appended else parts
 
-    def pooler(self) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
+    def pooler(self) -> Pooler:
         scorers = [mixture.scorer() for mixture in self.mixtures_]
 
         def pool(blocks: Iterable[np.ndarray]) -> np.ndarray:

@@ -73,12 +73,16 @@ class PowerNormalizer(_Stateless):
         self.strength = strength
 
     def transform(self, X: np.ndarray) -> np.ndarray:
+        return self.apply(validate_data(self, X, dtype=_FLOATS, reset=False))
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        """`transform` without the checks of the rows, for a hot loop."""
         if self.kind not in _POWERS:
             raise ValueError(f"kind must be one of {', '.join(_POWERS)}, not {self.kind!r}")
         strength = USUAL_STRENGTHS[self.kind] if self.strength is None else self.strength
         if not strength > 0:
             raise ValueError(f"strength must be above 0, not {strength}")
-        return _POWERS[self.kind](validate_data(self, X, dtype=_FLOATS, reset=False), strength)
+        return _POWERS[self.kind](rows, strength)
 
 
 class L2Normalizer(_Stateless):

@@ -13,6 +13,8 @@ from kinetrace.encoding.blocks import row_blocks
 DescriptorSet: TypeAlias = np.ndarray | Iterable[np.ndarray]
 """An array of shape (n, n_features), or batches of such arrays. It may be empty."""
 
+Pooler: TypeAlias = Callable[[Iterable[np.ndarray]], np.ndarray]
+
 
 class SetEncoder(TransformerMixin, BaseEstimator, ABC):
     """The mean of a fixed embedding over a set. Sums add up, so a set can arrive batch by batch."""
@@ -23,7 +25,7 @@ class SetEncoder(TransformerMixin, BaseEstimator, ABC):
     def _fit_rows(self, rows: np.ndarray) -> None: ...
 
     @abstractmethod
-    def pooler(self) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
+    def pooler(self) -> Pooler:
         """A function from blocks of rows to the sum of their embeddings."""
 
     @abstractmethod
@@ -58,7 +60,7 @@ class SetEncoder(TransformerMixin, BaseEstimator, ABC):
         vectors = [self._mean(pool, descriptors) for descriptors in X]
         return np.array(vectors, np.float32).reshape(len(vectors), sum(self.part_sizes_))
 
-    def _mean(self, pool: Callable[[Iterable[np.ndarray]], np.ndarray], descriptors: DescriptorSet) -> np.ndarray:
+    def _mean(self, pool: Pooler, descriptors: DescriptorSet) -> np.ndarray:
         count = 0
 
         def blocks() -> Iterable[np.ndarray]:

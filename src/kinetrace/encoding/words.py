@@ -7,7 +7,7 @@ import numpy as np
 
 from kinetrace.encoding.blocks import column_parts
 from kinetrace.encoding.kmeans import KMeans, nearest
-from kinetrace.encoding.sets import SetEncoder
+from kinetrace.encoding.sets import Pooler, SetEncoder
 
 
 class BagOfWords(SetEncoder):
@@ -53,7 +53,7 @@ class BagOfWords(SetEncoder):
         parts = column_parts(self.sizes, rows.shape[1])
         self.vocabularies_ = [clusters.fit(rows[:, part]).cluster_centers_ for part in parts]
 
-    def pooler(self) -> Callable[[Iterable[np.ndarray]], np.ndarray]:
+    def pooler(self) -> Pooler:
         parts = column_parts(self.sizes, self.n_features_in_)
 
         def pool(blocks: Iterable[np.ndarray]) -> np.ndarray:

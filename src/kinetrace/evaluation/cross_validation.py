@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,19 +20,24 @@ from kinetrace.data.folds import (
     given_folds,
     independent_groups,
 )
+from kinetrace.data.segments import doubted_stretches, doubts_text
 from kinetrace.errors import InputError
+from kinetrace.evaluation.recordings import RecordingTrial, judge_recordings, recording_trials
 from kinetrace.evaluation.results import Evaluation, Trial, summarise
-from kinetrace.evaluation.saved_folds import fold_key, load_fold, save_fold
+from kinetrace.evaluation.saved_folds import SavedFold, fold_key, load_fold, save_fold
+from kinetrace.evaluation.timeline_figures import timeline_figures
 from kinetrace.execution.spreading import for_each_clip
 from kinetrace.features.examples import Examples
 from kinetrace.features.footage import Footage, clear_of, reached, shared_footage, signatures_of
 from kinetrace.features.selection import Selection
 from kinetrace.features.store import FeatureStore
+from kinetrace.features.thinning import with_less_background
 from kinetrace.model.camera_choice import doubts_camera, with_fixed_camera
 from kinetrace.model.class_checks import check_classes, report_oddities
 from kinetrace.model.fitting import choose_analysis, fit
 from kinetrace.model.model import Model, Prediction
 from kinetrace.model.recipe import Recipe
+from kinetrace.model.timeline_training import with_timeline_head
 
 _log = logging.getLogger("kinetrace")
 
@@ -74,6 +79,8 @@ def plan_folds(listed: Dataset, recipe: Recipe, store: FeatureStore, *, count: i
     check_classes(data, at_least=1, purpose="training", listed=None if listed.benchmark else listed)
     if given and not (given_folds(data) if data.benchmark else len({c.split or c.fold for c in data.clips}) > 1):
         raise InputError(data.source, "the readable clips are all on one side of its split or in one fold")
+    if background and (doubted := doubted_stretches(data)):
+        _log.warning("%s: %s", data.source, doubts_text(doubted, "count as background in tests, but are not learned"))
     settled = replace(recipe, analysis=analysis)
     report_oddities(store.examples(data, with_fixed_camera(settled).analysis) if doubts_camera(data, settled) else data)
     footage = shared_footage(data)
@@ -121,27 +128,41 @@ class FoldResult(NamedTuple):
     model: Model | None
     trials: list[Trial]
     training_seconds: float
+    recordings: list[RecordingTrial]
 
 
 def fold_results(
-    plan: Plan, recipe: Recipe, store: FeatureStore, unlabelled: Sequence[Path], *, watch: bool = False
+    plan: Plan,
+    recipe: Recipe,
+    store: FeatureStore,
+    unlabelled: Sequence[Path],
+    *,
+    watch: bool = False,
+    timelines: bool = True,
 ) -> Iterator[FoldResult]:
     """Every choice, down to size and rate, is made from a fold's training clips alone.
 
-    With `watch`, the first fold notes how well its test clips are hallucinated.
+    With `watch`, the first fold notes how well its test clips are hallucinated. With `timelines`, the
+    recordings that the tested pieces are from get those too.
     """
     for fold in store.runtime.progress(plan.folds, "Folds", len(plan.folds)):
         settled = replace(recipe, analysis=choose_analysis(plan.data.where(fold.train), recipe, store))
-        tested = plan.data.where(fold.test)
+        held_out = plan.data.where(fold.test)
+        tested, group_of = (
+            with_less_background(held_out),
+            dict(zip(held_out.clips, plan.groups[fold.test].tolist(), strict=True)),
+        )
+        recorded = held_out.where(timelines and clip.territory for clip in held_out.clips)
         # This fold's features may reach further than those that the plan was made with.
         training = plan.data.where(fold.train & clear_of(reached(plan.footage, settled.analysis), fold.test))
         sides = [store.examples(side, settled.analysis) for side in (training, tested)]
         extra = [clip.fingerprint for clip in store.features(unlabelled, settled.analysis).values()]
-        cache, multi_label, groups = store.runtime.feature_cache, plan.data.multi_label, plan.groups[fold.test]
-        key = fold_key(settled, sides, extra, multi_label, store.runtime.device, store.runtime.source_fps)
+        cache, multi_label = store.runtime.feature_cache, plan.data.multi_label
+        key = fold_key(settled, sides, extra, multi_label, timelines, store.runtime.device, store.runtime.source_fps)
         watched = sides[1].selections if watch and fold is plan.folds[0] else []
         if not watched and fold is not plan.folds[-1] and (saved := load_fold(cache, key, sides[1].paths)):
-            yield FoldResult(None, _trials(fold.name, tested, groups, sides[1], saved[0]), saved[1])
+            recordings = recording_trials(fold.name, recorded, group_of, saved.scores)
+            yield FoldResult(None, _trials(fold.name, group_of, sides[1], saved.predictions), saved.seconds, recordings)
             continue
         start = time.perf_counter()
         model = fit(
@@ -153,19 +174,25 @@ def fold_results(
             unseen=tested.paths,
             watched=watched,
         )
+        if recorded.clips:
+            model = with_timeline_head(model, training, store)
         seconds = time.perf_counter() - start
-        trials = judge_clips(model, tested, groups, fold.name, store)
-        save_fold(cache, key, trials, seconds)
-        yield FoldResult(model, trials, seconds)
+        trials, scores = (
+            judge_clips(model, tested, group_of, fold.name, store),
+            judge_recordings(model, recorded, store),
+        )
+        save_fold(cache, key, SavedFold([trial.prediction for trial in trials], scores, seconds))
+        yield FoldResult(model, trials, seconds, recording_trials(fold.name, recorded, group_of, scores))
 
 
 def cross_validate(
     plan: Plan, recipe: Recipe, store: FeatureStore, unlabelled: Sequence[Path], *, watch: bool = False
 ) -> tuple[Evaluation, Model, list[float]]:
     """The figures, the last fold's model, and how long each fold took to train."""
-    trials, errors, seconds = [], [], []
+    trials, recordings, errors, seconds = [], [], [], []
     for fold in fold_results(plan, recipe, store, unlabelled, watch=watch and recipe.preset.learns_from_unlabelled):
         trials += fold.trials
+        recordings += fold.recordings
         errors += fold.model.head.stream_errors if fold.model else []
         seconds.append(fold.training_seconds)
     assert fold.model
@@ -182,17 +209,19 @@ def cross_validate(
     )
     place = {example.clip: number for number, example in enumerate(plan.data.clips)}
     in_order = sorted(trials, key=lambda trial: place[trial.clip])
-    return replace(result, recipe=recipe, stream_errors=errors, trials=in_order), fold.model, seconds
+    timeline = timeline_figures(recordings, plan.data.classes, recipe.seed)
+    return replace(result, recipe=recipe, stream_errors=errors, trials=in_order, timeline=timeline), fold.model, seconds
 
 
-def judge_clips(model: Model, data: Examples, groups: np.ndarray, fold: str, store: FeatureStore) -> list[Trial]:
+def judge_clips(
+    model: Model, data: Examples, group_of: Mapping[Any, int], fold: str, store: FeatureStore
+) -> list[Trial]:
     readable = store.examples(data, model.recipe.for_prediction)
     predictions = for_each_clip(lambda each: model.judge(each.selection, each.path), readable.clips, store.runtime)
-    return _trials(fold, data, groups, readable, predictions)
+    return _trials(fold, group_of, readable, predictions)
 
 
-def _trials(fold: str, data: Examples, groups: np.ndarray, judged: Examples, said: Iterable[Prediction]) -> list[Trial]:
-    group_of = dict(zip(data.clips, groups.tolist(), strict=True))
+def _trials(fold: str, group_of: Mapping[Any, int], judged: Examples, said: Iterable[Prediction]) -> list[Trial]:
     return [
         Trial(fold, example.clip, group_of[example], each) for example, each in zip(judged.clips, said, strict=True)
     ]

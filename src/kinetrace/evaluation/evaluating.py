@@ -1,5 +1,6 @@
 """The `evaluate` verb: cross-validation, a benchmark's protocol, or the test of a saved model."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Unpack
@@ -10,18 +11,24 @@ from kinetrace.data.benchmarks import Holdings
 from kinetrace.data.clips import Clip, Dataset, class_named, group_digest, is_background
 from kinetrace.data.folds import independent_groups
 from kinetrace.data.reading import Data, Values, read_data
+from kinetrace.data.segments import doubted_stretches, doubts_text
 from kinetrace.errors import InputError
 from kinetrace.evaluation.cross_validation import cross_validate, judge_clips, plan_folds, report_duplicates
 from kinetrace.evaluation.learning_curve import learning_curve
+from kinetrace.evaluation.recordings import judge_recordings, recording_trials
 from kinetrace.evaluation.results import Evaluation, benchmark_figures, summarise
+from kinetrace.evaluation.timeline_figures import timeline_figures
 from kinetrace.execution.runtime import PathLike, Runtime
 from kinetrace.execution.threads import single_threaded_libraries
 from kinetrace.features.examples import Examples
 from kinetrace.features.footage import footage_of, overlapping, reached, signatures_of
 from kinetrace.features.store import FeatureStore
+from kinetrace.features.thinning import is_added, with_less_background
 from kinetrace.model.fitting import find_unlabelled, note_background
 from kinetrace.model.model import Model, as_model
 from kinetrace.model.options import Config, Options, note_unused, read_options, refuse_settings, runtime_for
+
+_log = logging.getLogger("kinetrace")
 
 
 def evaluate(
@@ -108,7 +115,7 @@ def _test(listed: Dataset, model: Model, background: bool, seed: int, store: Fea
     names = {name: class_named(name, model.classes) for name in listed.classes}
     unknown = {name for name in wanted.classes if not (names[name] or (model.multi_label and is_background(name)))}
     knows = f"it knows {', '.join(model.classes)}"
-    if unknown == set(wanted.classes):
+    if unknown and unknown == set(wanted.classes):
         raise InputError(listed.source, f"the model has none of its classes; {knows}")
     for name in sorted(unknown):
         cause = f"the model has no class {name!r}, so that is left out of the test; {knows}"
@@ -120,6 +127,8 @@ def _test(listed: Dataset, model: Model, background: bool, seed: int, store: Fea
     data = store.placed(rows, analysis, background=background, multi_label=model.multi_label).without_split("train")
     data = data.where(not (clip.labels and unknown.issuperset(clip.labels)) for clip in data.clips)
     data = _in_models_terms(data, model)
+    if doubted := doubted_stretches(data):
+        _log.warning("%s: %s", data.source, doubts_text(doubted, "count as background"))
 
     footage, trained = model.seen.beside(footage_of(data), signatures_of(data.selections))
     used = overlapping(reached(footage, model.recipe.analysis), reached(trained, model.recipe.analysis))
@@ -127,8 +136,11 @@ def _test(listed: Dataset, model: Model, background: bool, seed: int, store: Fea
     videos_tested = [each.video for each, is_fresh in zip(footage, fresh, strict=True) if is_fresh]
     data = data.where(fresh)
     new_recordings = data.segmented and {each.video for each in trained}.isdisjoint(videos_tested)
-    return summarise(
-        judge_clips(model, data, independent_groups(data, videos_tested), "test", store),
+    group_of = dict(zip(data.clips, independent_groups(data, videos_tested).tolist(), strict=True))
+    recorded = data.where(clip.territory for clip in data.clips)
+    recordings = recording_trials("test", recorded, group_of, judge_recordings(model, recorded, store))
+    result = summarise(
+        judge_clips(model, with_less_background(data), group_of, "test", store),
         model.classes,
         model,
         source=data.source,
@@ -138,6 +150,7 @@ def _test(listed: Dataset, model: Model, background: bool, seed: int, store: Fea
         source_fps=store.runtime.source_fps,
         seed=seed,
     )
+    return replace(result, timeline=timeline_figures(recordings, model.classes, seed))
 
 
 def _unseen(data: Dataset, used: np.ndarray, model: Model, store: FeatureStore) -> list[bool]:
@@ -153,8 +166,10 @@ def _unseen(data: Dataset, used: np.ndarray, model: Model, store: FeatureStore) 
     if all(clip in seen for clip in data.clips):
         cause = "the model was trained on all of these clips, or on their groups; to cross-validate, give no model"
         raise InputError(data.source, cause if seen else "has no usable clips to test on")
+    labelled = {clip.path for clip in data.clips if not is_added(clip)}
     for clip, what in seen.items():
-        store.fail(clip, InputError(clip.path, f"the model was trained on {what}, so it is left out of the test"))
+        if not is_added(clip) or clip.path not in labelled:
+            store.fail(clip, InputError(clip.path, f"the model was trained on {what}, so it is left out of the test"))
     return [clip not in seen for clip in data.clips]
 
 

@@ -11,6 +11,7 @@ from kinetrace.errors import InputError
 from kinetrace.evaluation.cross_validation import Plan, fold_results
 from kinetrace.evaluation.results import CurvePoint, Trial, difference
 from kinetrace.features.store import FeatureStore
+from kinetrace.features.thinning import with_less_background
 from kinetrace.model.recipe import Recipe
 
 _SHARES = (0.25, 0.5)
@@ -23,17 +24,21 @@ def learning_curve(
     points: list[CurvePoint] = []
     for share in (*_SHARES, 1.0):
         folds = [_reduced(fold, plan, share, recipe.seed) for fold in plan.folds]
-        clips = round(float(np.mean([np.count_nonzero(fold.train) for fold in folds])))
-        if share < 1 and clips > 1.5 * share * np.mean([np.count_nonzero(fold.train) for fold in plan.folds]):
+        clips = _clips_a_fold(plan, folds)
+        if share < 1 and clips > 1.5 * share * _clips_a_fold(plan, plan.folds):
             continue  # the classes are too small to be cut down so far
         try:
-            results = fold_results(replace(plan, folds=folds), recipe, store, unlabelled)
+            results = fold_results(replace(plan, folds=folds), recipe, store, unlabelled, timelines=False)
             trials = full if share == 1 else [trial for result in results for trial in result.trials]
         except InputError:  # so few clips may have no motion among them
             continue
         accuracy = float(np.mean([trial.right for trial in trials]))
         points.append(CurvePoint(clips, accuracy, difference(full, trials, recipe.seed)))
     return points
+
+
+def _clips_a_fold(plan: Plan, folds: Sequence[Fold]) -> int:
+    return round(float(np.mean([len(with_less_background(plan.data.where(fold.train))) for fold in folds])))
 
 
 def _reduced(fold: Fold, plan: Plan, share: float, seed: int) -> Fold:

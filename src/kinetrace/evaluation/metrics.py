@@ -1,6 +1,6 @@
 """Figures of merit, from predictions and the truth."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -80,9 +80,17 @@ def resampled_interval(values: np.ndarray, groups: np.ndarray, seed: int) -> tup
     """A 95% interval for the mean, from drawing whole groups with replacement."""
     groups = np.unique(groups, return_inverse=True)[1]
     sums, sizes = np.bincount(groups, values), np.bincount(groups)
+    return middle_of([sums[draw].sum() / sizes[draw].sum() for draw in resamples(len(sizes), seed)])
+
+
+def resamples(count: int, seed: int) -> Iterator[np.ndarray]:
     random = np.random.default_rng(seed)
-    draws = (random.integers(len(sizes), size=len(sizes)) for _ in range(_RESAMPLES))
-    low, high = np.percentile([sums[draw].sum() / sizes[draw].sum() for draw in draws], [2.5, 97.5])
+    return (random.integers(count, size=count) for _ in range(_RESAMPLES))
+
+
+def middle_of(values: Sequence[float]) -> tuple[float, float]:
+    """The range of the middle 95%."""
+    low, high = np.percentile(values, [2.5, 97.5])
     return float(low), float(high)
 
 

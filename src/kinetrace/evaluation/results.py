@@ -15,6 +15,7 @@ from kinetrace.data.benchmarks import BENCHMARKS, Holdings
 from kinetrace.data.clips import Clip
 from kinetrace.errors import InputError
 from kinetrace.evaluation.metrics import ClassFigures, Outcomes, accuracy_interval, resampled_interval
+from kinetrace.evaluation.timeline_figures import TimelineFigures
 from kinetrace.features.analysis import Analysis
 from kinetrace.model.model import Model, Prediction
 from kinetrace.model.recipe import Recipe
@@ -122,6 +123,9 @@ class Evaluation:
         Whether the data named groups, or was segments of several recordings; those were then kept whole.
     per_class, folds
         The figures of each class, and of each fold.
+    timeline
+        For recordings: how well their whole timelines agree with the table. The other figures are then of pieces that
+        were cut at the true boundaries, which is easier.
     benchmark
         A public benchmark's own figure, if one was run.
     confusion
@@ -160,6 +164,7 @@ class Evaluation:
     folds: list[FoldFigures]
     duplicates: list[list[str]]
     failed: list[InputError]
+    timeline: TimelineFigures | None = None
     benchmark: BenchmarkFigures | None = None
     learning_curve: list[CurvePoint] = field(default_factory=list)
     stream_errors: list[StreamErrors] = field(default_factory=list, repr=False)
@@ -179,9 +184,10 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain data, with each test clip's result in "predictions"."""
-        plain = asdict(replace(self, failed=[], trials=[]))
+        plain = asdict(replace(self, failed=[], trials=[], timeline=None))
         figures = {each.name: plain[each.name] for each in fields(self) if each.repr}
         failed = [{"path": error.path, "cause": error.cause} for error in self.failed]
+        figures["timeline"] = self.timeline and self.timeline.to_dict()
         return figures | {"failed": failed, "predictions": [trial.to_dict() for trial in self.trials]}
 
 

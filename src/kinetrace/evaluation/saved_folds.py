@@ -6,12 +6,16 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from kinetrace.evaluation.results import Trial
+import numpy as np
+import safetensors.numpy
+
 from kinetrace.execution.cache import Cache
 from kinetrace.features.examples import Examples
 from kinetrace.model.model import Prediction
 from kinetrace.model.recipe import Recipe
+from kinetrace.timelines.intervals import Scores
 
 WORTH_SAVING_SECONDS = 60
 
@@ -23,24 +27,45 @@ def _code_digest() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
+class SavedFold(NamedTuple):
+    """What a fold's model said of the test clips and recordings, and how long it took to train."""
+
+    predictions: list[Prediction]
+    scores: dict[Path, Scores]
+    seconds: float
+
+
 def fold_key(recipe: Recipe, sides: Sequence[Examples], *more: object) -> str:
     clips = [
         [(e.selection.fingerprint, e.selection.count, e.labels, e.group, e.segment) for e in s.clips] for s in sides
     ]
-    return hashlib.sha256(ascii((_code_digest(), recipe, clips, more)).encode()).hexdigest()[:40]
+    recordings = [str(e.path) for e in sides[1].clips if e.territory]
+    scorings = dict.fromkeys(e.territory.scoring for e in sides[0].clips if e.territory)
+    scored = [(each.known.tolist(), [spans.tolist() for spans in each.bouts.values()]) for each in scorings]
+    return hashlib.sha256(ascii((_code_digest(), recipe, clips, recordings, scored, more)).encode()).hexdigest()[:40]
 
 
-def save_fold(store: Cache, key: str, trials: Sequence[Trial], seconds: float) -> None:
-    if seconds >= WORTH_SAVING_SECONDS:
-        said = [asdict(trial.prediction) | {"path": None} for trial in trials]
-        store.write(key, [json.dumps([seconds, said]).encode()])
+def save_fold(store: Cache, key: str, fold: SavedFold) -> None:
+    if fold.seconds < WORTH_SAVING_SECONDS:
+        return
+    said = [asdict(prediction) | {"path": None} for prediction in fold.predictions]
+    recordings = [(str(path), each.actions, each.exclusive) for path, each in fold.scores.items()]
+    arrays = {str(n): np.c_[each.cells, each.probabilities].copy("C") for n, each in enumerate(fold.scores.values())}
+    facts = np.frombuffer(json.dumps([fold.seconds, said, recordings]).encode(), np.uint8)
+    store.write(key, [safetensors.numpy.save(arrays | {"facts": facts})])
 
 
-def load_fold(store: Cache, key: str, paths: Sequence[Path]) -> tuple[list[Prediction], float] | None:
-    """The predictions, and how long the training took."""
+def load_fold(store: Cache, key: str, paths: Sequence[Path]) -> SavedFold | None:
+    """`paths` are those of the test clips."""
     if (saved := store.load(key)) is None:
         return None
-    seconds, said = json.loads(saved)
-    return [
+    arrays = safetensors.numpy.load(saved)
+    seconds, said, recordings = json.loads(arrays["facts"].tobytes())
+    scores = {
+        Path(path): Scores(arrays[str(n)][:, :2], arrays[str(n)][:, 2:], tuple(actions), exclusive)
+        for n, (path, actions, exclusive) in enumerate(recordings)
+    }
+    predictions = [
         Prediction(**p | {"path": path, "labels": tuple(p["labels"])}) for p, path in zip(said, paths, strict=True)
-    ], seconds
+    ]
+    return SavedFold(predictions, scores, seconds)

@@ -16,8 +16,8 @@ from kinetrace.features.records import points_of
 from kinetrace.features.selection import Selection
 from kinetrace.model.model import Model, Prediction, as_model
 from kinetrace.model.options import runtime_for
-from kinetrace.timelines.sliding import analysis_along, window_grid
-from kinetrace.video.clock import Clock, required_clock
+from kinetrace.timelines.sliding import in_windows, usual_window
+from kinetrace.video.clock import Clock, Grid, Length, required_clock
 from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.probing import probe
 
@@ -120,7 +120,7 @@ def explain(
     if label is not None and known is None:
         raise KinetraceError(f"the model has no class {label!r}; {suggestion(label, model.classes)}")
     whole, analysis = start is None and end is None, model.recipe.for_prediction
-    along = analysis_along(model, window_grid(model, None, 1.0))
+    along = in_windows(analysis, Grid(usual_window(model), Length(1.0)))
     with single_threaded_libraries():
         clip = features_of(path, analysis if whole else along, runtime)
         clock = required_clock(clip.summary.clock, path)

@@ -40,16 +40,23 @@ class Draw:
     @classmethod
     def of(cls, selection: Selection) -> Self:
         """Evenly through time, in proportion to `weights_of`."""
-        tracker, evenly = selection.recording.tracker, min(selection.count, 2 * MOST_DRAWN)
-        records = selection.picked(np.arange(evenly) * selection.count // max(evenly, 1))
-        if not evenly:
-            return cls(records, np.zeros(0, np.int64), tracker, np.zeros(3), np.ones(3))
-        so_far, count = weights_of(records, tracker).cumsum(), min(2 * evenly, MOST_DRAWN)
+        records, tracker = _evenly(selection, 2 * MOST_DRAWN), selection.recording.tracker
+        if not len(records):
+            return cls._of(records, np.zeros(0, np.int64), tracker)
+        so_far, count = weights_of(records, tracker).cumsum(), min(2 * len(records), MOST_DRAWN)
         drawn, repeats = np.unique(
             so_far.searchsorted((np.arange(count) + 0.5) / count * so_far[-1]), return_counts=True
         )
-        records = records[drawn]
-        positions = _positions(records).repeat(repeats, axis=0)
+        return cls._of(records[drawn], repeats, tracker)
+
+    @classmethod
+    def evenly(cls, selection: Selection, most: int) -> Self:
+        records = _evenly(selection, most)
+        return cls._of(records, np.ones(len(records), np.int64), selection.recording.tracker)
+
+    @classmethod
+    def _of(cls, records: np.ndarray, repeats: np.ndarray, tracker: TrackerSettings) -> Self:
+        positions = _positions(records).repeat(repeats, axis=0) if len(records) else np.zeros((1, 3))
         return cls(records, repeats, tracker, positions.mean(axis=0), positions.std(axis=0) + _LEAST_SPREAD)
 
     def fold(self, records: np.ndarray) -> Folded:
@@ -69,6 +76,11 @@ def weights_of(records: np.ndarray, tracker: TrackerSettings) -> np.ndarray:
     about_mean = np.kron(so_far - so_far.mean(axis=0), np.eye(2, dtype=np.float32))
     paths = steps_of(records, tracker).reshape(len(records), -1) @ about_mean.T
     return (np.einsum("nd,nd->n", paths, paths).astype(float) / tracker.length + 1e-4) ** 0.25
+
+
+def _evenly(selection: Selection, most: int) -> np.ndarray:
+    count = min(selection.count, most)
+    return selection.picked(np.arange(count) * selection.count // max(count, 1))
 
 
 def _positions(records: np.ndarray) -> np.ndarray:

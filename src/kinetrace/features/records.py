@@ -1,5 +1,7 @@
 """Trajectories in under 500 bytes each. Training and prediction both see them this way."""
 
+from functools import cache
+
 import numpy as np
 
 from kinetrace.simd import kernel
@@ -8,6 +10,7 @@ from kinetrace.trajectories.settings import TrackerSettings
 _WHOLE_FRAME = 65535
 
 
+@cache
 def record_type(tracker: TrackerSettings) -> np.dtype:
     """The time of a trajectory's middle, in steps; its points and its length; and its quantised descriptors."""
     points = ("points", "<u2", (tracker.length + 1, 2))

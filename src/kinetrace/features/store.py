@@ -5,9 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
-from kinetrace.data.clips import Clip, Dataset, is_background
+from kinetrace.data.clips import Dataset
 from kinetrace.data.segments import place_segments
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.runtime import Runtime
@@ -19,6 +17,7 @@ from kinetrace.features.selection import Selection
 from kinetrace.features.sources import StoredInfo, probe_source
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.video.probing import VideoInfo
+from kinetrace.video.steadiness import stands_still
 
 _log = logging.getLogger("kinetrace")
 
@@ -36,6 +35,7 @@ class FeatureStore:
         self.runtime = runtime
         self.failures: dict[object, InputError] = {}
         self._probed: dict[Path, VideoInfo | StoredInfo] = {}
+        self._steady: dict[Path, bool] = {}
         self._features: dict[Analysis, dict[Path, Selection]] = {}
 
     def fail(self, what: object, error: InputError) -> None:
@@ -57,6 +57,14 @@ class FeatureStore:
                 else:
                     self._probed[path] = result
         return [self._probed[path] for path in dict.fromkeys(paths) if path not in self.failures]
+
+    def cameras_stand_still(self, paths: Sequence[Path]) -> bool:
+        """A video that cannot be read has no say. It is named when it is tracked."""
+        if new := self._new(paths, self._steady):
+            job = partial(stands_still, source_fps=self.runtime.source_fps)
+            results = for_each_video(job, new, self.runtime, "Looking at the camera")
+            self._steady |= {path: result is not False for path, result in zip(new, results, strict=True)}
+        return all(self._steady.get(path, True) for path in paths)
 
     def features(self, paths: Sequence[Path], analysis: Analysis) -> dict[Path, Selection]:
         """The features of the readable ones among `paths`."""
@@ -89,20 +97,4 @@ class FeatureStore:
             _log.warning("%s: %s, so this is multi-label data", data.source, where)
         for error in errors:
             self.fail(str(error), error)
-        return _with_less_background(self.examples(data, analysis))
-
-
-def _with_less_background(data: Examples) -> Examples:
-    """Most of a long recording is background. What moves in it teaches more than what is still."""
-    added = [_is_added(clip) and not data.benchmark for clip in data.clips]
-    keep, labelled = ~np.array(added, np.bool_), added.count(False)
-    for still, most in ((True, max(labelled // 2, 20)), (False, max(2 * labelled, 200))):
-        kind = np.flatnonzero(
-            [is_added and clip.still == still for is_added, clip in zip(added, data.selections, strict=True)]
-        )
-        keep[kind[np.linspace(0, len(kind) - 1, min(most, len(kind))).round().astype(int)]] = True
-    return data.where(keep)
-
-
-def _is_added(clip: Clip) -> bool:
-    return clip.segment is not None and clip.line is None and all(map(is_background, clip.labels))
+        return self.examples(data, analysis)

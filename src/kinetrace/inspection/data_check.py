@@ -12,7 +12,8 @@ from kinetrace.data.benchmarks import Holdings
 from kinetrace.data.clips import Dataset
 from kinetrace.data.copies import find_copies
 from kinetrace.data.folds import DEFAULT_FOLDS, given_folds
-from kinetrace.data.segments import place_segments, rows_in_seconds
+from kinetrace.data.rows import rows_in_seconds
+from kinetrace.data.segments import doubted_stretches, doubts_text, place_segments
 from kinetrace.errors import InputError
 from kinetrace.execution.runtime import Runtime
 from kinetrace.execution.spreading import for_each_video
@@ -37,6 +38,8 @@ def dataset_facts(found: Dataset | Holdings, background: bool, runtime: Runtime)
     placed, bad_rows = place_segments(present, clocks, background=background)
     facts = _label_facts(listed) | (_benchmark_facts(found) if isinstance(found, Holdings) else {})
     problems = _label_problems(placed if listed.segmented and not listed.benchmark else listed)
+    if background and (doubted := doubted_stretches(placed)):
+        problems.append(doubts_text(doubted, "will not be learned as background"))
     if readable:
         videos = [measured.video for measured in readable.values()]
         analysis = Analysis().settled_by(videos).fitted_to(videos)
@@ -62,7 +65,8 @@ def _measure(path: Path, threads: int, *, source_fps: float | None) -> Measured 
 
 def _lengths(data: Dataset, clocks: Mapping[Path, Clock | None]) -> dict[str, float]:
     timed = [(rows, clock) for path, rows in data.by_video().items() if (clock := clocks.get(path))]
-    spans = [row.span for rows, clock in timed for row in rows_in_seconds(rows, clock, data.source)[0]]
+    good = (rows_in_seconds(rows, clock, data.source, join=not data.benchmark)[0] for rows, clock in timed)
+    spans = [row.span for rows in good for row in rows if not row.marks_scored]
     figures = np.percentile(np.diff(spans), [0, 50, 100]).round(2).tolist() if spans else []
     return dict(zip(("shortest", "median", "longest"), figures, strict=False))
 

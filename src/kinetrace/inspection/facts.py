@@ -104,6 +104,7 @@ def _model_facts(path: Path) -> dict[str, Any]:
         "multi_label": model.multi_label,
         "still_classes": list(model.still_classes),
         "training_clips": model.training_clips,
+        **({"training_seconds": model.training_seconds} if model.training_seconds else {}),
         **({"chosen": model.choices} if model.choices else {}),
         **model.recipe.table(),
     }

@@ -1,6 +1,6 @@
 """The head of method `auto`: it hedges its choices, and knows what it has not seen."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -65,12 +65,7 @@ class AutoHead(KernelHead):
         return [columns_of(by_channel[t.channel], t.columns) for t in (self.terms["fisher"], self.terms["words"])]
 
     def assess(self, selection: Selection) -> tuple[np.ndarray, np.ndarray]:
-        return self._assessed(self._vectors(selection))
-
-    def assess_windows(self, video: Selection, spans: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        return map(self._assessed, self._window_vectors(video, spans))
-
-    def _assessed(self, vectors: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        vectors = self._vectors(selection)
         decisions = self.decisions(vectors)
         fisher, words = self._compared(vectors)
         return decisions, self._familiarity.passes(fisher, words, decisions) | (not self._settings.refuse)

@@ -38,9 +38,10 @@ def report_oddities(data: Examples) -> None:
         if (other := first.setdefault((clip.selection.fingerprint, clip.segment), clip)).labels != clip.labels:
             _log.warning("%s and %s are identical, but have different labels", other, clip)
     targets, is_still = data.targets(classes), np.array([clip.still for clip in clips], np.bool_)
+    has_states = data.segmented and is_still.mean() < 0.8  # in recordings, stillness is to be expected
     for name, members, still in zip(classes, targets.T, still_classes(clips, targets) if clips else (), strict=True):
         quiet = [str(clip) for clip in data.where(members & is_still).clips]
-        if still and quiet and not is_background(name):
+        if still and quiet and not is_background(name) and not has_states:
             _log.warning(
                 "class %r has almost no trajectories in %d of its %d clips (%s), so it is learned as stillness. "
                 "If its subject is small or slow, try --crop, a larger --size, a lower --fps or --camera fixed.",

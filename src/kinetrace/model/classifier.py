@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from kinetrace.data.clips import class_named, spellings
-from kinetrace.data.lists import listed_videos
+from kinetrace.data.lists import columns_of, listed_videos
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.runtime import PathLike, RunOptions
 from kinetrace.model.options import Config
@@ -84,9 +84,11 @@ class VideoClassifier(ClassifierMixin, BaseEstimator):
         self.class_prior_ = counts / counts.sum()
         if len(set(spellings(map(str, self.classes_)).values())) < len(counts):
             raise KinetraceError("some labels differ only in case, spaces or leading zeros; spell them alike")
-        if groups is None and "group" in getattr(X, "columns", ()):
-            groups = cast(Any, X)["group"]
-        self.model_ = train(listed_videos(X), labels=labels, groups=groups, **self.get_params(deep=False))
+        if groups is None:
+            groups = columns_of(X).get("group")
+        self.model_ = train(
+            listed_videos(X), labels=labels, groups=groups, timelines=False, **self.get_params(deep=False)
+        )
         return self
 
     def predict_proba(self, X: Iterable[Source]) -> np.ndarray:

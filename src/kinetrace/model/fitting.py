@@ -28,8 +28,9 @@ from kinetrace.features.people import load_detector
 from kinetrace.features.selection import Selection
 from kinetrace.features.sources import StoredInfo
 from kinetrace.features.store import FeatureStore
+from kinetrace.features.thinning import with_fewer_pieces
 from kinetrace.model.calibration import Calibration
-from kinetrace.model.camera_choice import doubts_camera, with_fixed_camera
+from kinetrace.model.camera_choice import doubts_camera, filmed_from_fixed_cameras, with_fixed_camera
 from kinetrace.model.class_checks import resting_classes, still_classes
 from kinetrace.model.methods import METHODS
 from kinetrace.model.model import Model
@@ -70,6 +71,8 @@ def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analy
     if stored := [source for source in sources if isinstance(source, StoredInfo)]:
         return recipe.analysis.matching_stored([s.camera for s in stored if s.camera], keep=recipe.tracker_given)
     videos = [source for source in sources if not isinstance(source, StoredInfo)]
+    if filmed_from_fixed_cameras(data, recipe, store):
+        recipe = with_fixed_camera(recipe)
     analysis = recipe.analysis.settled_by(videos)
     if "length" not in recipe.tracker_given:
         analysis = analysis.fitted_to(videos)
@@ -93,7 +96,7 @@ def fit(
     The `unlabelled` videos are used too, but for copies of those that must stay `unseen`.
     """
     classes = data.classes
-    data = store.examples(data, recipe.analysis).long_enough()
+    data = with_fewer_pieces(store.examples(data, recipe.analysis).long_enough())
     if lost := sorted(set(classes) - set(data.classes)):
         raise InputError(data.source, f"class {lost[0]!r} has no usable clip to train on")
     options = [(data, recipe)]

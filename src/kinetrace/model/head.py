@@ -51,13 +51,13 @@ class Head(ABC):
         decisions = self.decide(selection)
         return decisions, np.ones(len(decisions), np.bool_)
 
-    def assess_windows(self, video: Selection, spans: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """The same for each span."""
-        return ((each, np.ones(len(each), np.bool_)) for each in self.decide_windows(video, spans))
-
     @abstractmethod
     def embed(self, selection: Selection) -> np.ndarray:
         """One float32 vector of length 1, which is near those of selections that are alike."""
+
+    def embed_cells(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
+        """The same for very short spans, in order. One of which nothing can be said gives zeros."""
+        return (self.embed(video.between(*span)) for span in spans)
 
     def class_directions(self) -> np.ndarray | None:
         """A row for each class: about the direction, among what `embed` gives, in which its decision value grows."""

@@ -133,24 +133,35 @@ class KernelHead(Head):
     def _vectors(self, selection: Selection) -> list[np.ndarray]:
         return [channel.encode(selection) for channel in self.channels.values()]
 
-    def _window_vectors(self, video: Selection, spans: np.ndarray) -> Iterator[Sequence[np.ndarray]]:
-        return zip(*(channel.encode_windows(video, spans) for channel in self.channels.values()), strict=True)
-
     def decide(self, selection: Selection) -> np.ndarray:
         return self.decisions(self._vectors(selection))
 
     def decide_windows(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
-        return map(self.decisions, self._window_vectors(video, spans))
+        return map(
+            self.decisions, zip(*(each.encode_windows(video, spans) for each in self.channels.values()), strict=True)
+        )
 
     def decisions(self, vectors: Sequence[np.ndarray]) -> np.ndarray:
         """From a vector for each channel."""
         return sum(t.kernel.evidence(vectors[t.channel][t.columns]) for t in self.terms.values()) + self._intercepts
 
     def embed(self, selection: Selection) -> np.ndarray:
-        vectors = self._vectors(selection)
-        parts = [unit(term.kernel.embedded(vectors[term.channel][term.columns])) for term in self.terms.values()]
-        weighed = [part * share**0.5 for part, share in zip(parts, self.shares, strict=True)]
-        return unit(np.concatenate(weighed)).astype(np.float32)
+        return self._embedded(dict(enumerate(self._vectors(selection))))
+
+    def embed_cells(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
+        channels = dict(enumerate(self.channels.values()))
+        channels = {index: each for index, each in channels.items() if each.describes_cells} or channels
+        for vectors in zip(*(each.encode_cells(video, spans) for each in channels.values()), strict=True):
+            yield self._embedded(dict(zip(channels, vectors, strict=True)))
+
+    def _embedded(self, vectors: Mapping[int, np.ndarray]) -> np.ndarray:
+        """From the vectors of some channels, by their indices."""
+        parts = [
+            unit(term.kernel.embedded(vectors[term.channel][term.columns])) * max(float(share), 1e-6) ** 0.5
+            for term, share in zip(self.terms.values(), self.shares, strict=True)
+            if term.channel in vectors
+        ]
+        return unit(np.concatenate(parts)).astype(np.float32)
 
     def class_directions(self) -> np.ndarray | None:
         weights = [term.kernel.arrays.get("weights") for term in self.terms.values()]

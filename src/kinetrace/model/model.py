@@ -24,11 +24,12 @@ from kinetrace.features.pipeline import features_in_memory, features_of, stream_
 from kinetrace.features.selection import Selection
 from kinetrace.model.calibration import Calibration
 from kinetrace.model.head import Head
-from kinetrace.model.model_file import model_file_content, read_model_file
+from kinetrace.model.model_file import model_file_content, prefixed, read_model_file, under
 from kinetrace.model.options import runtime_for
 from kinetrace.model.recipe import Recipe
 from kinetrace.model.reducing import reducer
 from kinetrace.model.seen import Seen
+from kinetrace.model.timeline_head import TimelineHead
 from kinetrace.video.reading import Source
 from kinetrace.video.spooling import Spool
 
@@ -81,13 +82,17 @@ class Model:
     still_classes
         The classes whose training clips showed what no motion means. "background" stands for clips with no label.
     resting_classes
-        Those of them that were mostly still. Only they label a still stretch of a timeline.
+        Those of them that were mostly still. If there is none, stillness is background in a timeline.
     training_clips
         How many labelled clips it learned from.
     clip_seconds
         How long the typical one of them was, if that is known.
     head, calibration
         What turns a clip into decision values, and those into probabilities.
+    training_seconds
+        If it learned from recordings, how much of each class and of "background" that was.
+    timeline_head
+        What labels each moment of a recording. A model that has none slides `head` along it.
     steps_a_frame
         How far apart the frames of its slower training videos were, in steps.
     seen, groups
@@ -114,11 +119,18 @@ class Model:
     groups: tuple[str, ...] = field(repr=False)
     head: Head = field(repr=False)
     calibration: Calibration = field(repr=False)
+    timeline_head: TimelineHead | None = field(default=None, repr=False)
+    training_seconds: dict[str, float] = field(default_factory=dict)
     skipped: tuple[InputError, ...] = ()
 
     @property
+    def actions(self) -> tuple[str, ...]:
+        """The classes but background."""
+        return tuple(name for name in self.classes if not is_background(name))
+
+    @property
     def footage(self) -> tuple[Footage, ...]:
-        """For each training clip, a digest of its video, and its start and end in seconds."""
+        """For each clip or stretch that it learned from, a digest of its video, and its start and end in seconds."""
         return tuple(self.seen.footage)
 
     @property
@@ -330,15 +342,17 @@ class Model:
             "multi_label": self.multi_label,
             "training_clips": self.training_clips,
             "clip_seconds": self.clip_seconds,
+            "training_seconds": self.training_seconds,
             "steps_a_frame": self.steps_a_frame,
             "groups": self.groups,
         }
         calibration = {"calibration.slopes": self.calibration.slopes, "calibration.offsets": self.calibration.offsets}
-        return model_file_content(facts, self.head.arrays() | calibration | self.seen.arrays())
+        timeline = prefixed("timeline", self.timeline_head.arrays() if self.timeline_head else {})
+        return model_file_content(facts, self.head.arrays() | calibration | timeline | self.seen.arrays())
 
     @classmethod
     def _from_file(cls, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        recipe = Recipe.from_table(facts["recipe"])
+        recipe, timeline = Recipe.from_table(facts["recipe"]), under("timeline", arrays)
         return cls(
             recipe=recipe,
             classes=tuple(facts["classes"]),
@@ -349,6 +363,8 @@ class Model:
             clip_seconds=facts.get("clip_seconds"),
             training_clips=facts["training_clips"],
             groups=tuple(facts["groups"]),
+            timeline_head=TimelineHead.from_arrays(timeline) if timeline else None,
+            training_seconds=facts.get("training_seconds", {}),
             head=recipe.new_head().restore(arrays),
             calibration=Calibration(arrays["calibration.slopes"], arrays["calibration.offsets"], facts["multi_label"]),
         )

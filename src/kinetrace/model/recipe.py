@@ -80,6 +80,11 @@ class Recipe:
             return replace(analysis, backbone=replace(analysis.backbone, flow=False))
         return analysis
 
+    @property
+    def for_timelines(self) -> Analysis:
+        """Every method tracks the video for those, to know how much moves."""
+        return replace(self.for_prediction, track=True)
+
     def table(self) -> dict[str, Any]:
         sections = {name: getattr(self.analysis, name) for name in _ANALYSIS} | dict(self.settings)
         tables = {name: asdict(settings) for name, settings in sections.items() if settings}

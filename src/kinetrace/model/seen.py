@@ -23,6 +23,9 @@ class Seen:
     def of(cls, footage: Sequence[Footage], signatures: Mapping[str, Signature]) -> Self:
         return cls(footage, {video: each.sample(_KEPT_MOMENTS) for video, each in signatures.items()})
 
+    def with_more(self, footage: Sequence[Footage], signatures: Mapping[str, Signature]) -> Self:
+        return self.of([*self.footage, *footage], {**signatures, **self.signatures})
+
     def beside(
         self, footage: Sequence[Footage], signatures: Mapping[str, Signature]
     ) -> tuple[list[Footage], list[Footage]]:

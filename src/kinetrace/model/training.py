@@ -8,6 +8,7 @@ from typing import Unpack
 import numpy as np
 
 from kinetrace.data.reading import Data, Values, read_dataset
+from kinetrace.data.segments import doubted_stretches, doubts_text
 from kinetrace.errors import InputError
 from kinetrace.execution.runtime import PathLike, Runtime
 from kinetrace.execution.threads import single_threaded_libraries
@@ -19,6 +20,7 @@ from kinetrace.model.class_checks import check_classes, report_oddities
 from kinetrace.model.fitting import choose_analysis, find_unlabelled, fit, note_background
 from kinetrace.model.model import Model
 from kinetrace.model.options import Config, Options, split_options
+from kinetrace.model.timeline_training import with_timeline_head
 
 _log = logging.getLogger("kinetrace")
 
@@ -33,6 +35,7 @@ def train(
     group_by: str | None = None,
     background: bool = True,
     unlabelled: PathLike | Iterable[PathLike] = (),
+    timelines: bool = True,
     **options: Unpack[Options],
 ) -> Model:
     """Learn to tell the classes of a data set apart.
@@ -52,6 +55,8 @@ def train(
         Learn the stretches of a recording that its table does not label, as the class "background".
     unlabelled
         Videos, or folders of them, from which "hallucinate" also learns its streams.
+    timelines
+        Also learn to label each moment of a recording. Without that, training is quicker and timelines are worse.
     **options
         The `Options`.
 
@@ -90,7 +95,11 @@ def train(
         readable = listed.where(path in videos and path not in store.failures for path in listed.paths)
         usable = _clear_of_tests(store.placed(readable, analysis, background=background), analysis)
         check_classes(usable, at_least=2, purpose=purpose, listed=wanted)
+        if background and (doubted := doubted_stretches(usable)):
+            _log.warning("%s: %s", listed.source, doubts_text(doubted, "are not learned as background"))
         model = fit(usable, replace(recipe, analysis=analysis), store, multi_label=usable.multi_label, unlabelled=extra)
+        if timelines:
+            model = with_timeline_head(model, usable, store)
         report_oddities(store.examples(usable, model.recipe.analysis))
     return replace(model, skipped=tuple(store.failures.values()))
 

@@ -12,6 +12,7 @@ from kinetrace.checks import check_suffix
 from kinetrace.evaluation.comparison import Comparison
 from kinetrace.evaluation.metrics import Reliability
 from kinetrace.evaluation.results import CurvePoint
+from kinetrace.evaluation.timeline_figures import ClassEvents
 from kinetrace.execution.files import replacing
 from kinetrace.execution.overwriting import check_replaceable
 from kinetrace.execution.runtime import PathLike
@@ -53,6 +54,25 @@ def learning_chart(points: Sequence[CurvePoint], baseline: float) -> bytes:
         axes.set(xlim=(0, 1.12 * points[-1].clips), ylim=(0, 1), xlabel="training clips", ylabel="accuracy")
         axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
         axes.legend(loc="lower right", fontsize=8)
+        return rendered(drawing, "svg")
+
+
+def threshold_chart(events: ClassEvents) -> bytes:
+    """Recall against false alarms. Of thresholds that give about the same, the one nearest to a half is named."""
+    points = [(each.false_alarms_per_hour, each.recall or 0.0) for each in events.thresholds]
+    widest, named = 1.15 * max(1, events.false_alarms_per_hour, *(rate for rate, _ in points)), list[np.ndarray]()
+    with figure(3.4, 2.6) as drawing:
+        axes = drawing.subplots()
+        axes.plot(*zip(*points, strict=True), "o-", color=BLUE, ms=3.5, clip_on=False)
+        axes.plot(events.false_alarms_per_hour, events.recall or 0, "o", color=ORANGE, ms=10, mfc="none", clip_on=False)
+        for point, each in sorted(zip(points, events.thresholds, strict=True), key=lambda p: abs(p[1].min_score - 0.5)):
+            place = np.divide(point, (0.11 * widest, 0.07))
+            if all(np.abs(place - other).max() >= 1 for other in named):
+                named.append(place)
+                shift = (5, -10 if point[1] > 0.08 else 4)
+                axes.annotate(f"{each.min_score:g}", point, xytext=shift, textcoords="offset points", size=8)
+        axes.set(xlim=(0, widest), ylim=(0, 1), xlabel="false alarms an hour", ylabel="bouts found")
+        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
         return rendered(drawing, "svg")
 
 

@@ -16,25 +16,18 @@ from kinetrace.video.framing import Framing
 from kinetrace.video.windows import ColourFrame
 from kinetrace.video.writing import Timed
 
-# In the order of drawing: about nothing, then against and for, each ever more strongly.
-_PALETTE = [
-    (125, 125, 125),
-    (80, 125, 180),
-    (190, 130, 70),
-    (70, 160, 255),
-    (255, 150, 30),
-    (165, 225, 255),
-    (255, 230, 110),
-]
-_STRENGTHS = (50, 75, 93)  # percentiles of the shares' sizes, at which the colour changes
-_AGAINST, _FOR = np.divide(_PALETTE[3:5], 255)
+# In the order of drawing: against and for, and then each more strongly.
+_PALETTE = [(60, 130, 220), (225, 120, 20), (130, 205, 255), (255, 200, 70)]
+_AGAINST, _FOR = np.divide(_PALETTE[:2], 255)
+_PATCHES = 12  # across the shorter side
+_MOST_AT_ONCE = 30
 
 
 def draw_explanation(explanation: Explanation, path: PathLike, *, jobs: int | None = None) -> None:
     """Write an ``.mp4``, a ``.gif``, or a ``.png`` of the moment with the most evidence.
 
-    Trajectories are orange where they speak for the class and blue where against. Under the video runs
-    the evidence over time.
+    The motion that counts most is drawn: orange where it speaks for the class and blue where against. Under the video
+    runs the evidence over time.
 
     Parameters
     ----------
@@ -71,7 +64,7 @@ def _frames(found: Explanation, path: Path, jobs: int) -> Timed:
     first = min(first, seconds[-3])
     shots: Iterator[ColourFrame] = (shot for shot in reader.shots() if seconds[shot.number + 1] > first)
     shots = islice(shots, 1) if still else takewhile(lambda shot: seconds[shot.number] < found.end, shots)
-    for shot, canvas in overlaid(shots, _cohorts(found, reader.framing), _PALETTE, whole=still, jobs=jobs):
+    for shot, canvas in overlaid(shots, _cohorts(found, reader.framing), _PALETTE, whole=still, thickness=2, jobs=jobs):
         now, marked = max(seconds[shot.number] - found.start, 0), foot.copy()
         at = round(left + (right - left) * now / (found.end - found.start))
         marked[: len(foot) * 3 // 4, at : at + 2] = 255
@@ -81,12 +74,29 @@ def _frames(found: Explanation, path: Path, jobs: int) -> Timed:
 def _cohorts(found: Explanation, framing: Framing) -> Iterator[Cohort]:
     if not len(found.shares):
         return
-    sizes = np.abs(found.shares)
-    strengths = np.percentile(sizes, _STRENGTHS).searchsorted(sizes)
-    colours = np.where(strengths > 0, 2 * strengths - (found.shares < 0), 0)
-    starts = found.clock.steps_at(found.middles) - (found.points.shape[1] - 1) / 2
-    for rows in np.split(np.arange(len(starts)), np.flatnonzero(np.diff(starts)) + 1):
-        yield Cohort(starts[rows[0]], (framing.from_source(found.points[rows]) + 0.5) / framing.size, colours[rows])
+    points, length = (framing.from_source(found.points) + 0.5) / framing.size, found.points.shape[1] - 1
+    starts = found.clock.steps_at(found.middles) - length / 2
+    patches = points[:, length // 2] * np.divide(framing.size, min(framing.size)) * _PATCHES
+    drawn, shares = _representatives(found.shares, np.c_[starts / length, patches].astype(int))
+    colours = 2 * (np.abs(shares) > np.percentile(np.abs(shares), 70)) + (shares > 0)
+    for rows in np.split(np.arange(len(drawn)), np.flatnonzero(np.diff(starts[drawn])) + 1):
+        yield Cohort(starts[drawn[rows[0]]], points[drawn[rows]], colours[rows])
+
+
+def _representatives(shares: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Few enough trajectories to see the subject through, in order, and the summed shares that they stand for.
+
+    `places` are each one's stretch of time and patch of the picture. The patches that count most in a stretch get one:
+    the strongest on the side that wins there.
+    """
+    places, place_of = np.unique(places, axis=0, return_inverse=True)
+    sums = np.bincount(place_of, shares)
+    by_strength = np.lexsort((-shares * np.sign(sums[place_of]), place_of))
+    strongest = by_strength[place_of[by_strength].searchsorted(np.arange(len(places)))]
+    ranked = np.lexsort((-np.abs(sums), places[:, 0]))
+    kept = ranked[np.arange(len(places)) - places[:, 0].searchsorted(places[:, 0]) < _MOST_AT_ONCE]
+    kept = kept[strongest[kept].argsort()]
+    return strongest[kept], sums[kept]
 
 
 def _heading(found: Explanation, width: int) -> np.ndarray:
@@ -96,16 +106,16 @@ def _heading(found: Explanation, width: int) -> np.ndarray:
     with band(width, 56, [title]) as drawing:
         drawing.text(10 / width, 0.72, title, color="white", size=12, weight="bold", va="center")
         if len(found.shares):
-            for place, index in enumerate((5, 3, 1, 0, 2, 4, 6)):
+            for place, index in enumerate((2, 0, 1, 3)):
                 box = Rectangle(
                     ((68 + 16 * place) / width, 0.16), 16 / width, 0.16, color=tuple(np.divide(_PALETTE[index], 255))
                 )
                 drawing.add_artist(box)
-            for x, word in ((10, "against"), (188, "for")):
+            for x, word in ((10, "against"), (140, "for")):
                 drawing.text(x / width, 0.24, word, color="white", size=9, va="center")
         else:
             drawing.text(
-                10 / width, 0.24, "no trajectories: see the evidence below", color="white", size=9, va="center"
+                10 / width, 0.24, "no motion to draw: see the evidence below", color="white", size=9, va="center"
             )
         return pixels_of(drawing)
 

@@ -59,6 +59,7 @@ def overlaid(
     palette: Sequence[Colour],
     *,
     whole: bool = False,
+    thickness: int = 1,
     jobs: int,
 ) -> Iterator[tuple[ColourFrame, np.ndarray]]:
     """Each frame, muted, with the trajectories that are alive in it: as far as they have come, or `whole`.
@@ -75,7 +76,7 @@ def overlaid(
                 for own, points in zip(lines, by_colour, strict=True):
                     own.extend(points.take(steps, axis=1))
         for colour, own in zip(palette, lines, strict=True):
-            cv2.polylines(canvas, own, False, colour, 1, cv2.LINE_AA, _SUBPIXELS)
+            cv2.polylines(canvas, own, False, colour, thickness, cv2.LINE_AA, _SUBPIXELS)
         return shot, canvas
 
     with Threads(jobs) as pool:

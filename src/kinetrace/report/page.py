@@ -3,6 +3,7 @@
 import base64
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import jinja2
 
@@ -10,12 +11,17 @@ from kinetrace import __version__
 from kinetrace.evaluation.comparison import Comparison
 from kinetrace.evaluation.metrics import reliability
 from kinetrace.evaluation.results import Evaluation
+from kinetrace.evaluation.timeline_figures import TimelineFigures
 from kinetrace.execution.files import replacing
 from kinetrace.execution.overwriting import check_replaceable
 from kinetrace.execution.runtime import PathLike
 from kinetrace.report import charts
 from kinetrace.report.mistakes import worst_mistakes
-from kinetrace.text import percent, printable
+from kinetrace.report.timeline_plot import bouts_chart
+from kinetrace.text import clock_time, percent, printable
+
+_MOST_RECORDINGS = 60
+_MOST_CLASSES = 30
 
 
 def write_report(result: Evaluation | Comparison, path: PathLike, *, command: str | None = None) -> None:
@@ -49,7 +55,12 @@ def write_report(result: Evaluation | Comparison, path: PathLike, *, command: st
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("kinetrace.report", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters |= {"percent": percent, "name": printable, "base64": lambda b: base64.b64encode(b).decode()}
+    environment.filters |= {
+        "percent": percent,
+        "name": printable,
+        "clock": clock_time,
+        "base64": lambda b: base64.b64encode(b).decode(),
+    }
     page = environment.get_template("page.html").render(
         result=evaluation,
         comparison=comparison,
@@ -59,9 +70,25 @@ def write_report(result: Evaluation | Comparison, path: PathLike, *, command: st
         curve=curve,
         learning_chart=curve and charts.learning_chart(curve, evaluation.majority_baseline),
         stream_charts={name: charts.stream_chart(list(stages)) for name, stages in streams},
+        **_timeline_charts(evaluation.timeline),
         mistakes=worst_mistakes(evaluation),
         command=command,
         version=__version__,
     )
     with replacing(Path(path)) as file:
         file.write(page.encode(errors="backslashreplace"))
+
+
+def _timeline_charts(found: TimelineFigures | None) -> dict[str, Any]:
+    """Of too many recordings the worst are drawn, and of too many classes the commonest."""
+    if found is None:
+        return {}
+    worst = sorted(found.recordings, key=lambda each: each[1].agreement.frame_accuracy if each[1].agreement else 0)
+    classes = sorted(found.per_class.items(), key=lambda each: -each[1].found - each[1].missed)[:_MOST_CLASSES]
+    return {
+        "threshold_charts": {name: charts.threshold_chart(c) for name, c in sorted(classes) if c.recall is not None},
+        "recordings": [
+            (fold, each, bouts_chart(each, legend=number == 0))
+            for number, (fold, each) in enumerate(worst[:_MOST_RECORDINGS])
+        ],
+    }

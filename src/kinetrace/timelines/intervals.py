@@ -1,11 +1,17 @@
-"""From a score for each moment to labelled intervals."""
+"""From a probability for each moment to labelled intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self, TypeAlias
 
 import numpy as np
 
-_BRIEF_SECONDS = 0.5
+from kinetrace.checks import check_range, suggestion
+from kinetrace.data.clips import class_named
+from kinetrace.errors import KinetraceError
+
+ByClass: TypeAlias = float | Mapping[str | None, float] | None
+"""One value for all classes, or one for each that is named. The key None stands for the others."""
 
 
 @dataclass(frozen=True, order=True)
@@ -27,43 +33,129 @@ class ClassTotal:
     first_onset: float | None
 
 
-def merge_intervals(
-    edges: np.ndarray, chosen: np.ndarray, scores: np.ndarray, classes: Sequence[str]
-) -> list[Interval]:
-    """Join the cells that have a class. A break of under half a second is closed, and so brief an interval dropped.
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Each action's probability in each cell of a video.
 
-    Parameters
+    Attributes
     ----------
-    edges
-        (cells + 1,): where the cells begin and end.
-    chosen, scores
-        (cells, classes).
+    cells
+        (n, 2): their starts and ends, in seconds. They adjoin, but across a gap in the recording.
+    probabilities
+        (n, actions).
+    exclusive
+        Whether a moment has one action at most.
+    """
+
+    cells: np.ndarray
+    probabilities: np.ndarray
+    actions: tuple[str, ...]
+    exclusive: bool
+
+    @property
+    def background(self) -> np.ndarray:
+        """The probability of no action."""
+        rest = 1 - self.probabilities.sum(axis=1) if self.exclusive else (1 - self.probabilities).prod(axis=1)
+        return rest.clip(min=0)
+
+    def runs(self, on: np.ndarray) -> np.ndarray:
+        """(n, 2): the first cell of each unbroken run of a mask, and the one after its last."""
+        goes_on = on[:-1] & on[1:] & (self.cells[1:, 0] - self.cells[:-1, 1] < 1e-6)
+        return np.c_[np.flatnonzero(on & ~np.r_[False, goes_on]), np.flatnonzero(on & ~np.r_[goes_on, False]) + 1]
+
+    def seconds(self, runs: np.ndarray) -> np.ndarray:
+        return np.c_[self.cells[runs[:, 0], 0], self.cells[runs[:, 1] - 1, 1]].round(3)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a user asks of each action's bouts: a probability (NaN for none), and seconds."""
+
+    min_score: np.ndarray
+    min_bout: np.ndarray
+    min_gap: np.ndarray
+
+    @classmethod
+    def of(
+        cls, actions: Sequence[str], *, min_score: ByClass = None, min_bout: ByClass = None, min_gap: ByClass = None
+    ) -> Self:
+        return cls(
+            _for_each(actions, "min_score", min_score, unset=np.nan, most=1.0),
+            _for_each(actions, "min_bout", min_bout, unset=0.0, most=100_000.0),
+            _for_each(actions, "min_gap", min_gap, unset=0.0, most=100_000.0),
+        )
+
+
+def _for_each(actions: Sequence[str], name: str, given: ByClass, *, unset: float, most: float) -> np.ndarray:
+    values: dict[str | None, float] = {}
+    for label, value in given.items() if isinstance(given, Mapping) else [(None, given)] if given is not None else []:
+        check_range(name, value, 0.0, most)
+        action = None if label is None else class_named(str(label), actions)
+        if action is None and label is not None:
+            raise KinetraceError(f"{name}: the model has no action {label!r}; {suggestion(str(label), actions)}")
+        values[action] = value
+    return np.array([values.get(action, values.get(None, unset)) for action in actions], float)
+
+
+def find_intervals(scores: Scores, limits: Limits) -> list[Interval]:
+    """A bout lasts while its action is the likeliest label. Then short gaps are closed, and short bouts dropped.
 
     Examples
     --------
-    >>> chosen = np.array([[1], [1], [0], [1], [0], [0], [0], [1]], bool)
-    >>> merge_intervals(np.arange(9) / 4, chosen, chosen * 0.8, ["wave"])
-    [Interval(start=0.0, end=1.0, label='wave', score=0.8)]
+    >>> edges, wave = np.arange(7) / 2, np.array([[0.9], [0.8], [0.3], [0.6], [0.1], [0.0]])
+    >>> scores = Scores(np.c_[edges[:-1], edges[1:]], wave, ("wave",), exclusive=True)
+    >>> [(each.start, each.end) for each in find_intervals(scores, Limits.of(["wave"]))]
+    [(0.0, 1.0), (1.5, 2.0)]
+    >>> find_intervals(scores, Limits.of(["wave"], min_gap=1))
+    [Interval(start=0.0, end=2.0, label='wave', score=0.9)]
     """
-    intervals = []
-    for name, on, own in zip(classes, chosen.T, scores.T, strict=True):
-        starts, stops = np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2).T
-        parted = edges[starts[1:]] - edges[stops[:-1]] >= _BRIEF_SECONDS - 1e-9
-        for a, b in zip([*starts[:1], *starts[1:][parted]], [*stops[:-1][parted], *stops[-1:]], strict=True):
-            if edges[b] - edges[a] >= _BRIEF_SECONDS - 1e-9:
-                times = (round(float(edges[at]), 3) for at in (a, b))
-                intervals.append(Interval(next(times), next(times), name, round(float(own[a:b].max()), 4)))
-    return sorted(intervals)
+    favoured = scores.probabilities * _favour(limits.min_score)
+    if scores.exclusive:
+        chosen = np.c_[scores.background, favoured].argmax(axis=1)[:, None] == 1 + np.arange(len(scores.actions))
+    else:
+        chosen = favoured > 1 - scores.probabilities
+    for on, own, least in zip(chosen.T, scores.probabilities.T, limits.min_score, strict=True):
+        runs = scores.runs(on)
+        for first, stop in runs[_peaks(own, runs) < least]:
+            on[first:stop] = False
+    for index in np.flatnonzero(limits.min_gap).tolist():
+        _close_gaps(scores, chosen, index, limits.min_gap[index])
+    found = []
+    for name, on, own, least in zip(scores.actions, chosen.T, scores.probabilities.T, limits.min_bout, strict=True):
+        runs = scores.runs(on)
+        for (start, end), peak in zip(scores.seconds(runs).tolist(), _peaks(own, runs).tolist(), strict=True):
+            if end - start >= least - 1e-6:
+                found.append(Interval(start, end, name, round(peak, 4)))
+    return sorted(found)
 
 
-def without_overlaps(intervals: Sequence[Interval]) -> list[Interval]:
-    """Drop what lies inside a break that was closed. Of sorted intervals, the earlier is kept."""
-    kept: list[Interval] = []
-    for each in intervals:
-        start = max(each.start, kept[-1].end) if kept else each.start
-        if each.end - start >= _BRIEF_SECONDS - 1e-9:
-            kept.append(Interval(start, each.end, each.label, each.score))
-    return kept
+def bouts_by_threshold(scores: Scores, action: str, thresholds: Sequence[float]) -> list[np.ndarray]:
+    """The spans that `find_intervals` gives one action, with each of some values as its `min_score` alone."""
+    own = scores.probabilities[:, index := scores.actions.index(action)]
+    others = np.c_[scores.background, np.delete(scores.probabilities, index, axis=1)]
+    rival = others.max(axis=1) if scores.exclusive else 1 - own
+    runs = (scores.runs(own * favour > rival) for favour in _favour(np.array(thresholds)))
+    return [scores.seconds(each[_peaks(own, each) >= least]) for each, least in zip(runs, thresholds, strict=True)]
+
+
+def _favour(min_score: np.ndarray) -> np.ndarray:
+    """A threshold under a half counts an action's probability for more, so that it wins from there up."""
+    return np.where(min_score < 0.5, (1 - min_score) / min_score.clip(min=1e-6), 1.0)
+
+
+def _peaks(values: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    return np.maximum.reduceat(np.r_[values, 0], runs.ravel())[::2] if len(runs) else np.empty(0)
+
+
+def _close_gaps(scores: Scores, chosen: np.ndarray, index: int, shortest: float) -> None:
+    """Whatever else lay in a gap gives way, unless actions may overlap."""
+    on = chosen[:, index]
+    gaps = scores.runs(~on)
+    stretches = scores.runs(np.ones_like(on))
+    inner = ~np.isin(gaps[:, 0], stretches[:, 0]) & ~np.isin(gaps[:, 1], stretches[:, 1])
+    for first, stop in gaps[inner & (np.diff(scores.seconds(gaps))[:, 0] < shortest - 1e-6)]:
+        chosen[first:stop] &= not scores.exclusive
+        on[first:stop] = True
 
 
 def class_totals(intervals: Sequence[Interval], classes: Sequence[str]) -> dict[str, ClassTotal]:

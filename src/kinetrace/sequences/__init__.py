@@ -1,0 +1,1 @@
+"""Labels along time: cells, the windows over them, and the decoder."""

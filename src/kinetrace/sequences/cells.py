@@ -1,0 +1,75 @@
+"""Cells: the short stretches into which a video is cut for a timeline, and a vector for each."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from itertools import chain
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from kinetrace.encoding import CountSketch
+from kinetrace.encoding.blocks import row_blocks
+from kinetrace.execution.runtime import Runtime
+from kinetrace.execution.spreading import for_each_clip
+from kinetrace.features.selection import Selection
+
+Embedder = Callable[[Selection, np.ndarray], Iterable[np.ndarray]]
+"""From a video and spans in steps to a vector of length 1, or of zeros, for each span."""
+
+SKETCH = 8192
+"""A cell's vector has so many values for what moves and how, and then a few for how much."""
+
+_AMOUNTS = np.arange(6) * 1.5  # logarithms of the number of trajectories that move
+_CELLS_A_TRAJECTORY = 3
+_PICTURE_WEIGHT = 100  # in trajectories
+_BATCH = 256
+
+
+def lay_cells(video: Selection) -> list[np.ndarray]:
+    """For each stretch between the video's gaps, the start and stop of its cells, in steps."""
+    clock, length = video.summary.clock, cell_steps(video)
+    assert clock
+    stretches = []
+    for start, stop in clock.steps_at(clock.recorded):
+        edges = np.r_[start + length * np.arange(max(round((stop - start) / length), 1)), stop]
+        stretches.append(np.c_[edges[:-1], edges[1:]])
+    return stretches
+
+
+def cell_steps(video: Selection) -> int:
+    return max(video.recording.tracker.length // _CELLS_A_TRAJECTORY, 1)
+
+
+def moving(video: Selection, spans: np.ndarray) -> np.ndarray:
+    """How many trajectories move at a time in each span. It is sharper than their middles, which lag and lead."""
+    assert video.recording.tracks
+    first, stop = (max(int(time), 0) for time in (spans.min(), spans.max() + 1))
+    so_far = np.r_[0, video.recording.tracks.activity[first:stop].cumsum()]
+    within = np.diff(np.interp(spans - first, np.arange(len(so_far)), so_far))[:, 0]
+    return within / np.diff(spans)[:, 0].clip(min=1)
+
+
+def cell_vectors(
+    embed: Embedder, wanted: Iterable[tuple[Selection, np.ndarray]], runtime: Runtime
+) -> Iterator[np.ndarray]:
+    """A vector for each of some videos' spans. Adding up neighbours' vectors describes them together."""
+    batches = ((video, batch) for video, spans in wanted for batch in row_blocks(spans, _BATCH))
+    return chain.from_iterable(for_each_clip(partial(_described, embed), batches, runtime))
+
+
+def _described(embed: Embedder, batch: tuple[Selection, np.ndarray]) -> np.ndarray:
+    """A cell weighs as the root of its trajectories' number, so a lull says little and a bustle drowns nothing."""
+    video, spans = batch
+    assert video.recording.tracks
+    counts = np.diff(video.recording.tracks.rows_before(spans)) + (_PICTURE_WEIGHT if video.recording.views else 0)
+    sketches = np.array([_sketcher(len(vector)) @ vector for vector in embed(video, spans)])
+    amounts = np.log1p(moving(video, spans))
+    levels = [np.interp(amounts, _AMOUNTS, level) for level in np.eye(len(_AMOUNTS))]
+    return np.hstack([sketches * np.sqrt(counts), np.transpose(levels)], dtype=np.float32)
+
+
+@cache
+def _sketcher(length: int) -> csr_array:
+    """It is part of the model format, and NumPy keeps the stream of its legacy generator for good."""
+    sketch = CountSketch(SKETCH, random_state=0).fit(np.zeros((1, length)))
+    return csr_array((sketch.signs_.astype(np.float32), (sketch.buckets_, np.arange(length))), (SKETCH, length))

@@ -1,0 +1,51 @@
+"""What is seen from one cell: windows of several lengths around it, before it and after it."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from kinetrace.channels.vectors import Vectors
+from kinetrace.features.selection import FEW_TRAJECTORIES
+from kinetrace.sequences.cells import SKETCH
+
+WINDOWS = np.array([(0, 0), (-2, 2), (-5, 5), (-5, -1), (1, 5), (-12, -4), (4, 12)])
+"""The first and the last cell of each, counted from the one that is judged."""
+
+_AMOUNT_WEIGHT = 0.35
+_BATCH = 128
+
+
+def window_rows(cells: Vectors, order: np.ndarray, centres: np.ndarray, windows: np.ndarray) -> Iterator[np.ndarray]:
+    """Batches with a row for each of the sorted `centres`: all its windows, side by side.
+
+    `order` lists the cells that follow each other, and the centres are places in it. Beyond its ends, its first
+    and last cell go on.
+    """
+    for batch in np.split(centres, np.flatnonzero(np.diff(centres // _BATCH)) + 1) if len(centres) else ():
+        places = np.unique(batch[:, None] + np.arange(windows.min(), windows.max() + 1))
+        near = _taken(cells, order[places.clip(0, len(order) - 1)])
+        rows = np.empty((len(batch), len(windows), near.shape[1]), np.float32)
+        for index, (first, last) in enumerate(windows):
+            inside = (batch[:, None] + first <= places) & (places <= batch[:, None] + last)
+            rows[:, index] = inside.astype(np.float32) @ near
+            rows[:, index, SKETCH:] *= _AMOUNT_WEIGHT / (last - first + 1)
+        sums = rows[..., :SKETCH]
+        sums /= np.sqrt(np.einsum("nwd,nwd->nw", sums, sums) + FEW_TRAJECTORIES)[..., None]  # few fade to nothing
+        yield rows.reshape(len(batch), -1)
+
+
+def streamed_rows(vectors: Iterable[np.ndarray], windows: np.ndarray) -> Iterator[np.ndarray]:
+    """`window_rows` of every cell of a stream, of which only a batch is held at a time."""
+    behind, ahead, held, first = -windows.min(), windows.max(), list[np.ndarray](), 0
+    for vector in vectors:
+        held.append(vector)
+        if len(held) == _BATCH + ahead:
+            yield from window_rows(np.array(held), np.arange(len(held)), np.arange(first, _BATCH), windows)
+            held, first = held[_BATCH - behind :], behind
+    yield from window_rows(np.array(held), np.arange(len(held)), np.arange(first, len(held)), windows)
+
+
+def _taken(cells: Vectors, rows: np.ndarray) -> np.ndarray:
+    """``cells[rows]``, by slices."""
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) != 1) + 1)
+    return np.vstack([cells[run[0] : run[-1] + 1] for run in runs])

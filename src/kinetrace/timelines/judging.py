@@ -1,0 +1,63 @@
+"""What a model says about every moment of a video."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from kinetrace.execution.runtime import Runtime
+from kinetrace.features.selection import Selection
+from kinetrace.model.model import Model
+from kinetrace.model.timeline_head import decode_actions
+from kinetrace.sequences.cells import cell_vectors, lay_cells
+from kinetrace.text import clock_time, some_of
+from kinetrace.timelines.intervals import Limits, Scores, find_intervals
+from kinetrace.timelines.sliding import slide, usual_window
+from kinetrace.video.clock import Length, required_clock
+
+_log = logging.getLogger("kinetrace")
+
+_LOOKS = 7  # at a bout, to see whether it is familiar
+
+
+def scores_along(
+    model: Model,
+    video: Selection,
+    path: Path,
+    runtime: Runtime,
+    *,
+    window: Length | None = None,
+    always_label: bool = False,
+) -> Scores:
+    """The video's features must be those of the recipe's `for_timelines`. Nothing is carried across its gaps."""
+    clock, stretches = required_clock(video.summary.clock, path), lay_cells(video)
+    probabilities = np.vstack([_judged(model, video, cells, window, runtime) for cells in stretches])
+    scores = Scores(clock.seconds_at(np.vstack(stretches)), probabilities, model.actions, not model.multi_label)
+    if not (always_label or model.training_seconds):
+        _clear_strange(scores, model, video, path)
+    return scores
+
+
+def _judged(model: Model, video: Selection, cells: np.ndarray, window: Length | None, runtime: Runtime) -> np.ndarray:
+    if window or not (head := model.timeline_head):
+        return slide(model, video, cells, window or usual_window(model), runtime)
+    vectors = runtime.progress(cell_vectors(model.head.embed_cells, [(video, cells)], runtime), "Judging", len(cells))
+    return decode_actions(head.chains, head.evidence(vectors))
+
+
+def _clear_strange(scores: Scores, model: Model, video: Selection, path: Path) -> None:
+    """A model of clips has not seen what else goes on in a recording. So a bout must be like its class's clips.
+
+    Most windows cut through an action, so one that is will do.
+    """
+    half, strange = usual_window(model).amount / 2, []
+    for bout in find_intervals(scores, Limits.of(model.actions)):
+        middles = np.linspace(bout.start, bout.end, _LOOKS + 2)[1:-1]
+        looks = (video.segment(at - half, at + half) for at in sorted(middles, key=lambda at: abs(at - middles.mean())))
+        index = model.classes.index(bout.label)
+        if bout.label not in model.resting_classes and not any(model.head.assess(look)[1][index] for look in looks):
+            own = slice(*scores.cells.mean(axis=1).searchsorted([bout.start, bout.end]))
+            scores.probabilities[own, slice(None) if scores.exclusive else model.actions.index(bout.label)] = 0
+            strange.append(f"{clock_time(bout.start, 2)} to {clock_time(bout.end, 2)}")
+    if strange:
+        _log.warning("%s: no label where the motion is unlike the training clips: %s", path, some_of(strange))

@@ -1,0 +1,60 @@
+"""What really happened in a video, from a table."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from kinetrace.data.clips import Dataset, Scoring, class_named, is_background
+from kinetrace.data.rows import rows_in_seconds
+from kinetrace.data.scoring import scoring_of
+from kinetrace.data.segments import doubts_text, stretch_text
+from kinetrace.data.spans import common, union
+from kinetrace.data.table import read_table
+from kinetrace.errors import InputError
+from kinetrace.timelines.intervals import Interval
+from kinetrace.video.clock import Clock
+
+_log = logging.getLogger("kinetrace")
+
+
+def read_truth(table: Path, video: Path, classes: Sequence[str]) -> Dataset:
+    """The rows for one video: those with its path, or its name if they lead nowhere; or all, if none has a path."""
+    rows = read_table(table, default_video=video)
+    paths = {row.path for row in rows}
+    own = {path for path in paths if path.resolve() == video.resolve()}
+    own = own or {path for path in paths if path.name.casefold() == video.name.casefold() and not path.exists()}
+    if len(own) > 1:
+        raise InputError(table, f"lists several videos named {video.name}, and none is {video}")
+    if rows and not own:
+        raise InputError(table, f"has no row for {video}")
+    truth = Dataset(tuple(row for row in rows if row.path in own), table)
+    if truth.clips and not truth.segmented:
+        raise InputError(table, "needs the columns 'start' and 'end'")
+    if unknown := [name for name in truth.classes if not (is_background(name) or class_named(name, classes))]:
+        _log.warning("%s: the model has no class %s, so those rows count as missed", table, ", ".join(unknown))
+    return truth
+
+
+def true_scoring(truth: Dataset, clock: Clock) -> Scoring:
+    rows, errors = rows_in_seconds(truth.clips, clock, truth.source)
+    for error in errors:
+        _log.error("%s", error)
+    scoring = scoring_of(rows, clock)
+    if doubted := [stretch_text(rows[0].path, span) for span in scoring.doubted]:
+        _log.warning("%s: %s", truth.source, doubts_text(doubted, "count as background"))
+    return scoring
+
+
+def true_intervals(bouts: Mapping[str, np.ndarray], classes: Sequence[str]) -> list[Interval]:
+    """With the labels spelled as a model's classes are."""
+    named = ((class_named(name, classes) or name, spans) for name, spans in bouts.items())
+    return sorted(Interval(start, end, name) for name, spans in named for start, end in spans.tolist())
+
+
+def within(intervals: Sequence[Interval], area: np.ndarray) -> list[Interval]:
+    """The parts of intervals that lie in some spans."""
+    parts = ((each, common(union([(each.start, each.end)]), area)) for each in intervals)
+    return [replace(each, start=a, end=b) for each, spans in parts for a, b in spans.tolist() if b - a > 0.001]
