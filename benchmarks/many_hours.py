@@ -1,4 +1,4 @@
-"""How training grows from 1 to 10 hours of labelled synthetic recordings, with and without a cache."""
+"""How training grows from 1 to 10 hours of labelled synthetic recordings, each time from a cold cache."""
 
 import argparse
 import tempfile
@@ -23,18 +23,17 @@ def half_an_hour(folder, number):
 def main(folder):
     with ProcessPoolExecutor() as pool:
         tables = list(pool.map(partial(half_an_hour, folder), range(2 * max(HOURS))))
-    used = {}
+    used = []
     for hours in HOURS:
         (table := folder / "labels.csv").write_text("".join(["path,label,start,end\n", *tables[: 2 * hours]]))
         with tempfile.TemporaryDirectory(dir=folder) as cache:
-            command = (installed("kinetrace"), "train", table, "-o", folder / "model", "--size", 72, "--cache", cache)
-            for state in ("cold", "cached"):
-                used[state, hours] = measure(*command, "-q")
+            options = ("-o", folder / "model", "--size", 72, "--cache", cache, "-q")
+            used.append(measure(installed("kinetrace"), "train", table, *options))
     rows = [
-        [state, hours, f"{wall:.0f}", f"{wall / used[state, HOURS[0]].wall_seconds:.1f}", f"{peak:.0f} MB"]
-        for (state, hours), (wall, _, peak) in sorted(used.items())
+        [hours, f"{wall:.0f}", f"{wall / used[0].wall_seconds:.1f}", f"{peak:.0f} MB"]
+        for hours, (wall, _, peak) in zip(HOURS, used, strict=True)
     ]
-    print_table(["cache", "hours", "seconds", "against one hour", "peak memory"], rows)
+    print_table(["hours", "seconds", "against the first", "peak memory"], rows)
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def test_a_disk_that_fills_up(new_clips, tmp_path, room, status):
     """A limit on file sizes stands in for it. The first leaves room for the model, but not for most cache entries."""
     (model := tmp_path / "model").write_text("an earlier model")
     full = command(
-        *("train", new_clips, "-o", model, "--cache", tmp_path / "cache", "--set", "fisher.keep=0.1"),
+        *("train", new_clips, "-o", model, "--cache", tmp_path / "cache", "--set", "fisher.keep=0.1", "--no-timelines"),
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
     )
     err = full.communicate()[1]

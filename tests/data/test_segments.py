@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from kinetrace.data.clips import Clip, Dataset, Segment
 from kinetrace.data.segments import place_segments
+from kinetrace.data.spans import union
 from kinetrace.video.clock import Clock
 
 VIDEO = Path("a.mp4")
@@ -21,13 +22,36 @@ def place(*rows, seconds=20, background=True):
 
 
 def test_bad_rows_are_named_and_are_not_background():
-    clips, errors = place(("a", 0, 4), ("a", 12, 5), ("a", 13, 13), ("a", 25, 30), ("b", 17, 24))
-    assert clips == [("a", 0, 4), ("b", 17, 20), ("background", 13.5, 16.5)]
+    clips, errors = place(("a", 0, 4), ("a", 12, 5), ("a", 25, 30), ("b", 17, 24))
+    assert clips == [("a", 0, 4), ("b", 17, 20), ("background", 12.5, 15.5), ("background", 15.5, 16.5)]
     assert errors == [
         "line 3: the segment of a.mp4 from 12 to 5 s ends before it starts",
-        "line 4: the segment of a.mp4 from 13 to 13 s is empty",
-        "line 5: the segment of a.mp4 from 25 to 30 s lies past the video's end, at 20.00 s",
+        "line 4: the segment of a.mp4 from 25 to 30 s lies past the video's end, at 20.00 s",
     ]
+
+
+def test_adjoining_rows_of_a_label_are_one_bout_and_a_point_is_a_brief_one():
+    rows = [("a", 1, 2), ("a", 2, 2.9), ("a", 3, 4), ("b", 4, 5), ("a", 5, 6), ("a", 6.3, 7), ("b", 9, 9)]
+    assert place(*rows, background=False)[0] == [
+        ("a", 1, 4),
+        ("b", 4, 5),
+        ("a", 5, 6),
+        ("a", 6.3, 7),
+        ("b", 8.75, 9.25),
+    ]
+
+
+def background_of(*rows):
+    return union(span for name, *span in place(*rows, seconds=200)[0] if name == "background").tolist()
+
+
+def test_a_long_head_or_tail_is_not_background_unless_the_table_says_so():
+    bouts = [("a", 50, 52), ("a", 58, 60)]
+    assert background_of(*bouts) == [[47.5, 49.5], [52.5, 57.5], [60.5, 62.5]]
+    assert background_of(*bouts, ("a", 140, 142)) == [[0, 49.5], [52.5, 57.5], [60.5, 139.5], [142.5, 200]]
+    assert background_of(bouts[0]) == [[0, 49.5], [52.5, 66.5]]
+    assert background_of(*bouts, ("(scored)", 55, 200)) == [[55.5, 57.5], [60.5, 200]]
+    assert background_of(("(scored)", 0, 30)) == [[0, 29.5]]
 
 
 def test_overlaps_are_cut_out_unless_they_are_brief():
@@ -67,5 +91,5 @@ def test_every_class_is_kept_and_background_touches_none(drawn):
 
 def test_what_is_not_an_overlap_of_two_labels():
     assert place(("a", 0, 6), ("b", 5, 12), background=False)[0] == [("a", 0, 6), ("b", 5, 12)]
-    assert place(("a", 0, 1.5), ("a", 0.6, 2.1), background=False)[0] == [("a", 0, 1.5), ("a", 0.6, 2.1)]
+    assert place(("a", 0, 1.5), ("a", 0.6, 2.1), background=False)[0] == [("a", 0, 2.1)]
     assert "as parts of a day" in place(("a", 0.000144, 0.000167))[1][0]

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import numpy as np
@@ -80,6 +81,7 @@ def test_the_command_draws_a_stretch_in_each_format(run, model_file, tmp_path):
     for name in ("a.mp4", "a.mp4", "a.gif", "a.gif", "a.png"):  # its own drawings may be replaced
         status, out, _ = run("explain", model_file, "long.mp4", "-o", name, "--start", "0:02", "--end", "4")
         assert (status, out[: len(name) + 12]) == (0, f"Wrote {name}: wave")
+    assert re.search(r"\d+% speaks for wave and \d+% against. The evidence is strongest at 0:00:0[23]", out)
     assert len(rgb_frames(tmp_path / "a.mp4")) == 50
     with Image.open(tmp_path / "a.gif") as gif:
         assert 15 < gif.n_frames < 30
@@ -112,3 +114,12 @@ def test_drawings_are_not_taken_for_footage_and_pictures_are_not_replaced(run, m
     assert (
         "mine.png: was not drawn by kinetrace" in run("explain", model_file, "in/person0_wave.mp4", "-o", "mine.png")[2]
     )
+
+
+def test_a_busy_moment_can_be_seen_through(model, tmp_path):
+    video = write_video(tmp_path / "a.mp4", moving_square(30, size=(320, 240), step=(4, 0), side=130, start=(30, 50)))
+    found = kinetrace.explain(model, video, label="wave", jobs=1)
+    kinetrace.draw_explanation(found, tmp_path / "a.png", jobs=1)
+    red, _, blue = np.asarray(Image.open(tmp_path / "a.png"), int)[60:-80].T
+    assert len(found.shares) > 500
+    assert 0.002 < (abs(red - blue) > 40).mean() < 0.05

@@ -172,7 +172,7 @@ def test_resting_can_be_learned(method, clips, new_clips, run, tmp_path, caplog)
     assert ("class 'resting' has almost no trajectories" in caplog.text) == model.recipe.analysis.track
     assert model.predict(still_clip(tmp_path / "new.mp4", 9), **run).label == "resting"
     idle = kinetrace.timeline(model, tmp_path / "new.mp4", min_score=0, **run).intervals
-    assert [each.label for each in idle] == ["resting"] * model.recipe.analysis.track
+    assert [each.label for each in idle] == ["resting"]
     assert model.predict([texture(120, 160)] * 16, **run).label == "resting"
     assert model.predict([texture(120, 160)] * 15, **run).label is None
     assert model.predict(new_clips / "wave/person0_wave.mp4", **run).label == "wave"

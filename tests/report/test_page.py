@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 import kinetrace
 from kinetrace.model.recipe import Recipe
-from support import SMALL, write_table
+from support import SMALL, write_recording, write_table
 
 NASTY = "<img src=x onerror=alert(1)> $\\bad$ {{ 7 }} 波 مرحبا"
 
@@ -48,6 +48,20 @@ def test_the_page_in_a_browser(evaluation, browser, tmp_path, width):
     assert f"Labelled jump, taken for {NASTY}" in worst
     assert "<script>.mp4" in worst
     assert "<b>gone.mp4: no such file" in page.inner_text("body")
+
+
+def test_the_page_of_recordings(browser, tmp_path):
+    script = [("jump", 2), (None, 2), ("wave", 2)] * 2
+    rows = [row for seed in range(2) for row in write_recording(tmp_path / f"<i>{seed}.mp4", script, seed=seed)]
+    named = [(path, NASTY if label == "wave" else label, *span) for path, label, *span in rows]
+    result = kinetrace.evaluate(write_table(tmp_path / "t.csv", "path,label,start,end", named), config=SMALL, jobs=1)
+    kinetrace.write_report(result, file := tmp_path / "report.html")
+    page = browser.new_page(viewport={"width": 360, "height": 800})
+    page.goto(file.as_uri())
+    assert page.locator(".curves figcaption").all_inner_texts() == [NASTY, "jump"]
+    assert ["<i>" in text for text in page.locator(".wide figcaption").all_inner_texts()] == [True, True]
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 def test_the_page_gives_the_settings_and_a_learning_curve(evaluation, tmp_path):

@@ -62,11 +62,12 @@ def train(
     data: opt.Data,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
     method: opt.Method = None,
+    timelines: Annotated[bool, Option(help="Also learn to label each moment of a recording.")] = True,
     **options: Any,
 ) -> None:
     """Learn the classes of a data set, and write a model."""
     opt.check_output(output, "model", [data, options.get("config")])
-    model = kinetrace.train(data, method, **options)
+    model = kinetrace.train(data, method, timelines=timelines, **options)
     model.save(output)
     terminal.result(printing.training_text(output, model))
 

@@ -55,7 +55,7 @@ def timeline(
     summary: Annotated[Path | None, Option(metavar="FILE", help="Also write totals and agreement as JSON.")] = None,
     truth: Annotated[Path | None, Option(metavar="TABLE", help="Measure against these labelled segments.")] = None,
     min_score: Annotated[
-        list[str] | None, Option(metavar="[CLASS=]P", help="The probability that a bout must reach. Lower finds more.")
+        list[str] | None, Option(metavar="[CLASS=]P", help="The probability that a bout must reach.")
     ] = None,
     min_bout: Annotated[list[str] | None, Option(metavar="[CLASS=]SECONDS", help="Drop shorter bouts.")] = None,
     min_gap: Annotated[

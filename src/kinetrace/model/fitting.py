@@ -169,12 +169,17 @@ def _other_than(known: Sequence[Selection], extra: Sequence[Selection]) -> list[
 def calibration_folds(data: Examples, recipe: Recipe) -> list[Fold]:
     """Folds of whole groups; or, if most classes lie within one, of blocks of time; or else of single clips.
 
+    Recordings that alone show a class are cut into blocks in any case, or it could never be tested.
     No clip is learned from while one is held out that shares footage with it.
     """
     footage, targets = shared_footage(data), data.targets(data.classes)
     videos = [each.video for each in footage]
     singles = link([(video, clip.segment) for video, clip in zip(videos, data.clips, strict=True)])
-    for groups in (independent_groups(data, videos), blocks_of_time(data, videos, 2 * DEFAULT_FOLDS), singles):
+    whole, blocks = independent_groups(data, videos), blocks_of_time(data, videos, 2 * DEFAULT_FOLDS)
+    if any(clip.territory for clip in data.clips):
+        lone = np.isin(whole, [whole[members][0] for members in targets.T if len(set(whole[members])) == 1])
+        whole = np.where(lone & [clip.territory is not None for clip in data.clips], -1 - blocks, whole)
+    for groups in (whole, blocks, singles):
         if np.median([len(set(groups[members])) for members in targets.T]) >= 2:
             break
     footage = reached(footage, recipe.analysis, at_least=0)

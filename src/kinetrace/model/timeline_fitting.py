@@ -1,23 +1,22 @@
-"""Learning a timeline head from strips of cells: ridge regression, calibrated and weighed on held-out strips."""
+"""Learning a timeline head from strips of cells: ridge regression, calibrated and weighed on held-out cells."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 
 import numpy as np
-from scipy.linalg import solve
 
-from kinetrace.channels.vectors import Vectors, linear_gram, weighted_sums
+from kinetrace.channels.vectors import Vectors
 from kinetrace.data.folds import Fold
-from kinetrace.execution.threads import Threads
 from kinetrace.model.calibration import Calibration
 from kinetrace.model.timeline_head import TimelineHead, evidence_of
-from kinetrace.sequences.chains import MOST_STAGES, Chain
+from kinetrace.sequences.chains import Chain
 from kinetrace.sequences.decoding import decode
+from kinetrace.sequences.ridge import fit_ridge
 from kinetrace.sequences.strips import Material, Strip, runs
 from kinetrace.sequences.windows import WINDOWS, window_rows
 
 _MOST_ROWS = 3000
-_PENALTY = 2.0
+_PACE_WEIGHTS = (0.1, 1.0)  # of their inner products
 _TRUSTS = (1.0, 1.4, 2.0, 2.8)  # over the root of a bout's cells. Less would hedge, and lose bouts
 _USUAL_SLOPE = 6.0
 
@@ -33,34 +32,25 @@ def fit_timeline_head(
     count = 2 if multi_label else len(material.actions) + 1
     targets = labels[..., None] == np.arange(count)
 
+    # Paces jump where clips are joined, as they never do in a recording, so there they must count for little.
+    pace_weights = _PACE_WEIGHTS[:1] if material.joined else _PACE_WEIGHTS
     chosen = _chosen(whole, labels)
-    rows = np.empty((len(chosen), len(WINDOWS) * cells[:1].shape[1]), np.float32)
-    batches = (window_rows(cells, whole.cells[at], _within(chosen, at), WINDOWS) for at in places)
-    for index, row in enumerate(chain.from_iterable(chain.from_iterable(batches))):
-        rows[index] = row
-    subsets = [np.ones(len(chosen), np.bool_), *(fold.train[whole.examples[chosen]] for fold in folds)]
-    weights, intercepts = _ridge(rows, targets[chosen].reshape(len(chosen), -1), subsets, jobs)
-    del rows
+    rows_folds = [_taken(fold, whole.examples[chosen]) for fold in folds]
+    weights, intercepts = fit_ridge(_rows(cells, strips, chosen), targets[chosen], rows_folds, pace_weights, jobs)
 
-    # Each cell's decisions from the fold that held it out; but not if that had no cell of its label.
-    fold_of = np.zeros(len(labels), np.int64)
-    for number, (fold, subset) in enumerate(zip(folds, subsets[1:], strict=True), 1):
-        absent = ~targets[chosen[subset]].any(axis=0)
-        fold_of[fold.test[whole.examples] & (multi_label | ~(targets & absent).any(axis=(1, 2)))] = number
+    decisions = np.full(targets.shape, np.nan)
+    for number, (fold, of_rows) in enumerate(zip(folds, rows_folds, strict=True), 1):
+        tested = np.flatnonzero(fold.test[whole.examples])
+        batches = [rows @ weights[number].T for rows in _batches(cells, strips, tested)]
+        decisions[tested] = (np.vstack(batches or [np.empty((0, targets[0].size))]) + intercepts[number]).reshape(
+            -1, *targets.shape[1:]
+        )
+        # A label that the fold could not learn was bound to be wrong, which says nothing about the final head.
+        absent = ~targets[chosen[of_rows.train]].any(axis=0)
+        decisions[fold.test[whole.examples, None] & (targets & absent).any(axis=2)] = np.nan
 
-    def held_out(at: slice) -> np.ndarray:
-        order, found = whole.cells[at], np.full((at.stop - at.start, weights.shape[1]), np.nan)
-        for number in range(1, len(subsets)):
-            if len(own := np.flatnonzero(fold_of[at] == number)):
-                decisions = [batch @ weights[number].T for batch in window_rows(cells, order, own, WINDOWS)]
-                found[own] = np.vstack(decisions) + intercepts[number]
-        return found
-
-    with Threads(jobs) as pool:
-        decisions = np.vstack(list(pool.map(held_out, places))).reshape(targets.shape)
     scored = [slice(at.start + run.start, at.start + run.stop) for at in places for run in runs(whole.known[at])]
-    stages = MOST_STAGES if not material.joined else 1  # a clip's length is not that of its bout
-    chains = [Chain.fit([own[at] for at in scored], count, stages) for own in labels.T]
+    chains = [Chain.fit([own[at] for at in scored], count) for own in labels.T]
     fitted = [_weighed(each, decisions[:, n], targets[:, n], whole.known, places) for n, each in enumerate(chains)]
     slopes, offsets, priors, trusts = (np.array(each) for each in zip(*fitted, strict=True))
     return TimelineHead(
@@ -92,25 +82,22 @@ def _chosen(whole: Strip, labels: np.ndarray) -> np.ndarray:
     return known[so_far > 0]
 
 
-def _within(indices: np.ndarray, at: slice) -> np.ndarray:
-    return indices[slice(*indices.searchsorted([at.start, at.stop]))] - at.start
+def _taken(fold: Fold, examples: np.ndarray) -> Fold:
+    return Fold(fold.name, fold.test[examples], fold.train[examples])
 
 
-def _ridge(
-    rows: np.ndarray, targets: np.ndarray, subsets: Sequence[np.ndarray], jobs: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each subset of the rows, (targets, values) weights and an intercept for each target."""
-    gram = linear_gram(rows, jobs) + 1
-    gram[np.diag_indices_from(gram)] += _PENALTY
+def _batches(cells: Vectors, strips: Sequence[Strip], wanted: np.ndarray) -> Iterator[np.ndarray]:
+    """The windows of some cells, by their sorted places in all the strips together."""
+    start = 0
+    for strip in strips:
+        own = wanted[slice(*wanted.searchsorted([start, start + len(strip.cells)]))]
+        yield from window_rows(cells, strip.cells, own - start, WINDOWS)
+        start += len(strip.cells)
 
-    def coefficients(subset: np.ndarray) -> np.ndarray:
-        found = np.zeros(targets.shape)
-        found[subset] = solve(gram[np.ix_(subset, subset)], targets[subset].astype(float), assume_a="pos")
-        return found.T
 
-    with Threads(min(jobs, 4)) as pool:  # each holds a copy of the matrix
-        solved = np.array(list(pool.map(coefficients, subsets)))
-    return weighted_sums(solved.reshape(-1, len(rows)), rows).reshape(*solved.shape[:2], -1), solved.sum(axis=2)
+def _rows(cells: Vectors, strips: Sequence[Strip], wanted: np.ndarray) -> np.ndarray:
+    row = np.dtype((np.float32, len(WINDOWS) * cells[:1].shape[1]))
+    return np.fromiter(chain.from_iterable(_batches(cells, strips, wanted)), row, len(wanted))
 
 
 def _weighed(

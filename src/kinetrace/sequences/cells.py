@@ -12,41 +12,35 @@ from kinetrace.encoding.blocks import row_blocks
 from kinetrace.execution.runtime import Runtime
 from kinetrace.execution.spreading import for_each_clip
 from kinetrace.features.selection import Selection
+from kinetrace.sequences.pace import paces
 
 Embedder = Callable[[Selection, np.ndarray], Iterable[np.ndarray]]
 """From a video and spans in steps to a vector of length 1, or of zeros, for each span."""
 
 SKETCH = 8192
-"""A cell's vector has so many values for what moves and how, and then a few for how much."""
+"""A cell's vector has so many values for what moves and how, and then a few for its `paces`."""
 
-_AMOUNTS = np.arange(6) * 1.5  # logarithms of the number of trajectories that move
 _CELLS_A_TRAJECTORY = 3
 _PICTURE_WEIGHT = 100  # in trajectories
 _BATCH = 256
 
 
 def lay_cells(video: Selection) -> list[np.ndarray]:
-    """For each stretch between the video's gaps, the start and stop of its cells, in steps."""
+    """For each stretch between the video's gaps, the start and stop of its cells, in steps.
+
+    The first and the last are longer, since no trajectory has its middle near an end.
+    """
     clock, length = video.summary.clock, cell_steps(video)
     assert clock
     stretches = []
     for start, stop in clock.steps_at(clock.recorded):
-        edges = np.r_[start + length * np.arange(max(round((stop - start) / length), 1)), stop]
+        edges = np.r_[start, np.arange(start + 2 * length, stop - 2 * length + 0.01, length), stop]
         stretches.append(np.c_[edges[:-1], edges[1:]])
     return stretches
 
 
 def cell_steps(video: Selection) -> int:
     return max(video.recording.tracker.length // _CELLS_A_TRAJECTORY, 1)
-
-
-def moving(video: Selection, spans: np.ndarray) -> np.ndarray:
-    """How many trajectories move at a time in each span. It is sharper than their middles, which lag and lead."""
-    assert video.recording.tracks
-    first, stop = (max(int(time), 0) for time in (spans.min(), spans.max() + 1))
-    so_far = np.r_[0, video.recording.tracks.activity[first:stop].cumsum()]
-    within = np.diff(np.interp(spans - first, np.arange(len(so_far)), so_far))[:, 0]
-    return within / np.diff(spans)[:, 0].clip(min=1)
 
 
 def cell_vectors(
@@ -63,9 +57,7 @@ def _described(embed: Embedder, batch: tuple[Selection, np.ndarray]) -> np.ndarr
     assert video.recording.tracks
     counts = np.diff(video.recording.tracks.rows_before(spans)) + (_PICTURE_WEIGHT if video.recording.views else 0)
     sketches = np.array([_sketcher(len(vector)) @ vector for vector in embed(video, spans)])
-    amounts = np.log1p(moving(video, spans))
-    levels = [np.interp(amounts, _AMOUNTS, level) for level in np.eye(len(_AMOUNTS))]
-    return np.hstack([sketches * np.sqrt(counts), np.transpose(levels)], dtype=np.float32)
+    return np.hstack([sketches * np.sqrt(counts), paces(video, spans)], dtype=np.float32)
 
 
 @cache

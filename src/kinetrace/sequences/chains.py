@@ -6,8 +6,7 @@ from typing import Self
 
 import numpy as np
 
-MOST_STAGES = 4
-
+_MOST_STAGES = 4
 _MOST_ONWARD = 0.7
 _USUAL_CELLS = 10  # of a label that was never seen
 
@@ -31,7 +30,7 @@ class Chain:
     transitions: np.ndarray
 
     @classmethod
-    def fit(cls, sequences: Iterable[np.ndarray], count: int, most_stages: int = MOST_STAGES) -> Self:
+    def fit(cls, sequences: Iterable[np.ndarray], count: int, most_stages: int = _MOST_STAGES) -> Self:
         """From sequences of the labels below `count`, one for each cell.
 
         Any label may follow any other, or itself, as if that had been seen once among them all. So nothing that the

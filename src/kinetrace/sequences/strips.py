@@ -12,7 +12,8 @@ from kinetrace.data.spans import covered, union
 from kinetrace.features.examples import Example, Examples
 from kinetrace.features.footage import TEST_MARGIN_SECONDS
 from kinetrace.features.selection import Selection
-from kinetrace.sequences.cells import cell_steps, lay_cells, moving
+from kinetrace.sequences.cells import cell_steps, lay_cells
+from kinetrace.sequences.pace import moving
 from kinetrace.sequences.windows import WINDOWS
 
 _PASSES = 3  # through the clips, so that none is known by its neighbours
@@ -122,10 +123,7 @@ class Material:
             self.joined.append(Strip.join(parts))
 
     def _clip(self, clip: Example, index: int) -> Strip:
-        """Without the cells at its ends, in which no trajectory has its middle. A recording has no such lulls."""
-        video, half = clip.selection, clip.selection.recording.tracker.length / 2
-        spans = np.vstack(lay_cells(video))
-        spans = spans[(spans[:, 1] > half) & (spans[:, 0] <= max(video.summary.steps - half, half))]
+        video, spans = clip.selection, np.vstack(lay_cells(clip.selection))
         targets = np.tile(np.isin(self.actions, clip.labels), (len(spans), 1))
         known, still = np.ones(len(spans), np.bool_), moving(video, spans) < 1
         return Strip(self._number(video, spans), targets, known, still, np.full(len(spans), index))

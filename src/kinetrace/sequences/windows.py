@@ -11,7 +11,6 @@ from kinetrace.sequences.cells import SKETCH
 WINDOWS = np.array([(0, 0), (-2, 2), (-5, 5), (-5, -1), (1, 5), (-12, -4), (4, 12)])
 """The first and the last cell of each, counted from the one that is judged."""
 
-_AMOUNT_WEIGHT = 0.35
 _BATCH = 128
 
 
@@ -28,7 +27,7 @@ def window_rows(cells: Vectors, order: np.ndarray, centres: np.ndarray, windows:
         for index, (first, last) in enumerate(windows):
             inside = (batch[:, None] + first <= places) & (places <= batch[:, None] + last)
             rows[:, index] = inside.astype(np.float32) @ near
-            rows[:, index, SKETCH:] *= _AMOUNT_WEIGHT / (last - first + 1)
+            rows[:, index, SKETCH:] /= last - first + 1
         sums = rows[..., :SKETCH]
         sums /= np.sqrt(np.einsum("nwd,nwd->nw", sums, sums) + FEW_TRAJECTORIES)[..., None]  # few fade to nothing
         yield rows.reshape(len(batch), -1)

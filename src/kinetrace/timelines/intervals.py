@@ -10,6 +10,8 @@ from kinetrace.checks import check_range, suggestion
 from kinetrace.data.clips import class_named
 from kinetrace.errors import KinetraceError
 
+_SUREST = 0.9999  # only a table's own labels have a score of 1
+
 ByClass: TypeAlias = float | Mapping[str | None, float] | None
 """One value for all classes, or one for each that is named. The key None stands for the others."""
 
@@ -69,20 +71,28 @@ class Scores:
 
 @dataclass(frozen=True)
 class Limits:
-    """What a user asks of each action's bouts: a probability (NaN for none), and seconds."""
+    """What a user asks of each action's bouts: a probability (NaN for none), and seconds.
+
+    `named` says whether the probability was given for that action by name.
+    """
 
     min_score: np.ndarray
     min_bout: np.ndarray
     min_gap: np.ndarray
+    named: np.ndarray
 
     @classmethod
     def of(
         cls, actions: Sequence[str], *, min_score: ByClass = None, min_bout: ByClass = None, min_gap: ByClass = None
     ) -> Self:
+        named = (
+            [class_named(str(name), actions) for name in min_score if name] if isinstance(min_score, Mapping) else []
+        )
         return cls(
             _for_each(actions, "min_score", min_score, unset=np.nan, most=1.0),
             _for_each(actions, "min_bout", min_bout, unset=0.0, most=100_000.0),
             _for_each(actions, "min_gap", min_gap, unset=0.0, most=100_000.0),
+            np.array([action in named for action in actions], np.bool_),
         )
 
 
@@ -109,7 +119,7 @@ def find_intervals(scores: Scores, limits: Limits) -> list[Interval]:
     >>> find_intervals(scores, Limits.of(["wave"], min_gap=1))
     [Interval(start=0.0, end=2.0, label='wave', score=0.9)]
     """
-    favoured = scores.probabilities * _favour(limits.min_score)
+    favoured = scores.probabilities * _favour(np.where(limits.named | (not scores.exclusive), limits.min_score, np.nan))
     if scores.exclusive:
         chosen = np.c_[scores.background, favoured].argmax(axis=1)[:, None] == 1 + np.arange(len(scores.actions))
     else:
@@ -125,7 +135,7 @@ def find_intervals(scores: Scores, limits: Limits) -> list[Interval]:
         runs = scores.runs(on)
         for (start, end), peak in zip(scores.seconds(runs).tolist(), _peaks(own, runs).tolist(), strict=True):
             if end - start >= least - 1e-6:
-                found.append(Interval(start, end, name, round(peak, 4)))
+                found.append(Interval(start, end, name, min(round(peak, 4), _SUREST)))
     return sorted(found)
 
 

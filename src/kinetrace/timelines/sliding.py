@@ -11,8 +11,8 @@ from kinetrace.features.analysis import Analysis
 from kinetrace.features.selection import Selection
 from kinetrace.model.model import Model
 from kinetrace.model.timeline_head import decode_actions
-from kinetrace.sequences.cells import moving
 from kinetrace.sequences.chains import Chain
+from kinetrace.sequences.pace import moving
 from kinetrace.video.clock import Grid, Length
 
 _WINDOW_SECONDS = 2.0  # for a model that does not know how long its clips were

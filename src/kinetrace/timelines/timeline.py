@@ -109,7 +109,7 @@ def timeline(
     video
         A file, or a folder of frames.
     min_score
-        The probability that a bout must reach. Under 0.5 the class also wins more easily, so more of it is found.
+        The probability that a bout must reach. A class that is named with one under 0.5 also wins more easily.
         This and the next two are one number, or a dict by class in which the key None stands for the others.
     min_bout, min_gap
         In seconds. A shorter gap between two bouts of a class is closed, and then a shorter bout is dropped.

@@ -1,0 +1,54 @@
+"""How much moves in each cell, how fast, and how abruptly.
+
+A trajectory's descriptors blur three cells into one. Its steps do not, so these give a timeline its sharp edges.
+"""
+
+import numpy as np
+
+from kinetrace.features.records import steps_of
+from kinetrace.features.selection import Selection
+
+_LEVELS = 6
+_MOST_A_STEP = 20  # trajectories that are looked at
+
+# The logarithms at which the levels lie: of a number of trajectories, and of pixels a step.
+_AMOUNTS = np.linspace(0, 7.5, _LEVELS)
+_SPEEDS = np.log(np.geomspace(0.2, 10, _LEVELS))
+
+
+def moving(video: Selection, spans: np.ndarray) -> np.ndarray:
+    """How many trajectories move at a time in each span."""
+    assert video.recording.tracks
+    first, stop = (max(int(time), 0) for time in (spans.min(), spans.max() + 1))
+    so_far = np.r_[0, video.recording.tracks.activity[first:stop].cumsum()]
+    within = np.diff(np.interp(spans - first, np.arange(len(so_far)), so_far))[:, 0]
+    return within / np.diff(spans)[:, 0].clip(min=1)
+
+
+def paces(video: Selection, spans: np.ndarray) -> np.ndarray:
+    """For each of some spans that adjoin, three soft histograms: of the amount of motion, its speed, and its change."""
+    length, edges = video.recording.tracker.length, np.r_[spans[:, 0], spans[-1, 1]]
+    records = _some_records(video.between(edges[0] - length / 2, edges[-1] + length / 2))
+    steps = steps_of(records, video.recording.tracker)
+    times = records["middle"][:, None] + np.arange(length) - (length - 1) / 2
+    histograms = [np.transpose(_levels(np.log1p(moving(video, spans)), _AMOUNTS))]
+    for vectors, at in ((steps, times), (np.diff(steps, axis=1), times[:, 1:])):
+        cells, sizes = edges.searchsorted(at.ravel(), "right"), np.linalg.norm(vectors, axis=2).ravel()
+        counts = np.transpose([np.bincount(cells, on, len(edges) + 1) for on in _levels(np.log(sizes + 1e-3), _SPEEDS)])
+        histograms.append(np.sqrt(counts[1:-1] / (counts[1:-1].sum(axis=1, keepdims=True) + length)))
+    return np.hstack(histograms)
+
+
+def _some_records(stretch: Selection) -> np.ndarray:
+    """Evenly spaced ones among those of each step, so that the choice does not depend on the stretch."""
+    tracks = stretch.recording.tracks
+    assert tracks
+    first, stop = tracks.times.searchsorted(stretch.span)
+    before = tracks.before[first : stop + 1] - tracks.before[first]
+    places = before[:-1, None] + np.diff(before)[:, None] * np.arange(_MOST_A_STEP) // _MOST_A_STEP
+    return stretch.picked(np.unique(places))
+
+
+def _levels(values: np.ndarray, levels: np.ndarray) -> list[np.ndarray]:
+    """Each value is shared between the two levels around it."""
+    return [np.interp(values, levels, level) for level in np.eye(len(levels))]
