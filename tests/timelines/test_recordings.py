@@ -95,8 +95,8 @@ def test_a_timeline_leaves_idleness_and_other_motion_unlabelled(trained, rows, t
 
 def test_times_are_the_videos_own_at_a_variable_rate(trained, rows, tmp_path):
     frames = rgb_frames(rows[3][0][0])[:175]
-    kept = [n for n in range(175) if not 55 < n < 120 and (n < 125 or n % 3)]
-    times = [n / 25 + 60 * (n >= 120) for n in kept]  # the recorder slept for a minute, and then dropped frames
+    kept = [n for n in range(175) if not 55 < n < 85 and (n < 125 or n % 3)]
+    times = [n / 25 + 60 * (n >= 85) for n in kept]  # the recorder slept for a minute, and then dropped frames
     video = write_video(tmp_path / "a.mkv", [frames[n] for n in kept], times=times)
     jump, wave = kinetrace.timeline(trained, video, step="5f", min_score=0.3, jobs=1).intervals
     assert jump.end < 3
