@@ -41,10 +41,8 @@ def fit_timeline_head(
     decisions = np.full(targets.shape, np.nan)
     for number, (fold, of_rows) in enumerate(zip(folds, rows_folds, strict=True), 1):
         tested = np.flatnonzero(fold.test[whole.examples])
-        batches = [rows @ weights[number].T for rows in _batches(cells, strips, tested)]
-        decisions[tested] = (np.vstack(batches or [np.empty((0, targets[0].size))]) + intercepts[number]).reshape(
-            -1, *targets.shape[1:]
-        )
+        found = (rows @ weights[number].T + intercepts[number] for rows in _batches(cells, strips, tested))
+        decisions.reshape(len(decisions), -1)[tested] = np.vstack([np.empty((0, weights.shape[1])), *found])
         # A label that the fold could not learn was bound to be wrong, which says nothing about the final head.
         absent = ~targets[chosen[of_rows.train]].any(axis=0)
         decisions[fold.test[whole.examples, None] & (targets & absent).any(axis=2)] = np.nan
@@ -76,10 +74,10 @@ def _chosen(whole: Strip, labels: np.ndarray) -> np.ndarray:
     known = np.flatnonzero(whole.known)
     _, kinds, sizes = np.unique(np.c_[labels, whole.still][known], axis=0, return_inverse=True, return_counts=True)
     chances = np.minimum(sizes**-0.5 * _MOST_ROWS / np.sqrt(sizes).sum(), 1)
-    so_far = np.zeros(len(known))
-    for kind, chance in enumerate(chances):
-        so_far[kinds == kind] = np.diff(np.ceil(np.arange(sizes[kind] + 1) * chance))
-    return known[so_far > 0]
+    by_kind = kinds.argsort(kind="stable")
+    ranks, chance = np.arange(len(known)) - (sizes.cumsum() - sizes).repeat(sizes), chances.repeat(sizes)
+    chosen = np.sort(known[by_kind[np.ceil((ranks + 1) * chance) > np.ceil(ranks * chance)]])
+    return chosen[:: len(chosen) // (_MOST_ROWS * 4 // 3) + 1]  # each of very many combinations of labels has a cell
 
 
 def _taken(fold: Fold, examples: np.ndarray) -> Fold:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from kinetrace.data.clips import BACKGROUND
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.selection import Selection
 from kinetrace.model.model import Model
@@ -33,7 +34,7 @@ def scores_along(
     clock, stretches = required_clock(video.summary.clock, path), lay_cells(video)
     probabilities = np.vstack([_judged(model, video, cells, window, runtime) for cells in stretches])
     scores = Scores(clock.seconds_at(np.vstack(stretches)), probabilities, model.actions, not model.multi_label)
-    if not (always_label or model.training_seconds):
+    if not (always_label or model.training_seconds.get(BACKGROUND)):
         _clear_strange(scores, model, video, path)
     return scores
 
@@ -46,9 +47,9 @@ def _judged(model: Model, video: Selection, cells: np.ndarray, window: Length | 
 
 
 def _clear_strange(scores: Scores, model: Model, video: Selection, path: Path) -> None:
-    """A model of clips has not seen what else goes on in a recording. So a bout must be like its class's clips.
+    """A model that learned no background from recordings has not seen what else goes on in one.
 
-    Most windows cut through an action, so one that is will do.
+    So a bout must be like its class's clips. Most windows cut through an action, so one that is will do.
     """
     half, strange = usual_window(model).amount / 2, []
     for bout in find_intervals(scores, Limits.of(model.actions)):
