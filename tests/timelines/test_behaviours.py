@@ -8,6 +8,7 @@ import pytest
 import kinetrace
 from animal import FPS, random_script, write_animal
 from kinetrace.evaluation import saved_folds
+from kinetrace.model.recipe import Recipe
 from support import write_table
 
 HEADER = "path,label,start,end"
@@ -147,3 +148,23 @@ def test_limits_on_the_command_line(run, trained, rows, tmp_path):
 def test_real_recordings(real_data):
     figures = kinetrace.evaluate(real_data / "falls/labels.csv").timeline
     assert (figures.frame_accuracy >= 0.6, figures.mean_f1 >= 0.48, figures.segment_f1["0.5"] >= 0.5) == (True,) * 3
+
+
+def test_a_bad_scored_row_does_not_make_everything_scored(trained, rows, tmp_path):
+    beyond = (rows[2][0][0], "(scored)", 500, 600)
+    assert measured(trained, [beyond, rows[2][0]], tmp_path).agreement.seconds == pytest.approx(
+        rows[2][0][3] - rows[2][0][2]
+    )
+    with pytest.raises(kinetrace.InputError, match="none of its rows for this video can be used"):
+        measured(trained, [beyond], tmp_path)
+
+
+def test_a_class_with_one_bout_does_not_stop_training(shakes, tmp_path, caplog):
+    table = write_table(tmp_path / "t.csv", HEADER, [*shakes[1][1:], (shakes[1][0][0], "odd", *shakes[1][0][2:])])
+    assert kinetrace.train(table, **QUICK).actions == ("odd", "shake")
+    assert "there is only one bout of odd" in caplog.text
+
+
+def test_the_settings_of_a_report_leave_the_camera_to_training():
+    assert "camera" not in Recipe.from_table({}).toml()
+    assert 'camera = "moving"' in Recipe.from_table({"tracker": {"camera": "moving"}}).toml()

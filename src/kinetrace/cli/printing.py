@@ -179,7 +179,9 @@ def explanation_text(found: "Explanation", output: Path) -> str:
     if len(found.evidence) > 1 and found.evidence.max() > 0:
         sentences.append(f"The evidence is strongest at {clock_time(found.times[found.evidence.argmax()], 1)}.")
     if not len(shares):
-        sentences.append("There is no tracked motion to draw.")
+        sentences.append(
+            "This method follows no motion to draw." if len(found.times) else "Nothing moves, and that is the evidence."
+        )
     elif abs(found.other) > weight / 10:
         sentences.append(
             f"What cannot be drawn, such as how the scene looks, speaks {'for' if found.other > 0 else 'against'} it."

@@ -12,12 +12,15 @@ _LONG_SECONDS = 20.0
 _LONE_PAUSE_SECONDS = 30.0  # stands for the pauses of a recording that has a single bout
 
 
-def scoring_of(rows: Sequence[Clip], clock: Clock, *, background: bool = True) -> Scoring:
-    """From good rows in seconds. Without `background`, nothing is known of the time between them."""
+def scoring_of(rows: Sequence[Clip], clock: Clock, *, marked: bool, background: bool = True) -> Scoring:
+    """From good rows in seconds. Without `background`, nothing is known of the time between them.
+
+    `marked` is whether any row, good or bad, says what was scored.
+    """
     events = [row for row in rows if not row.marks_scored]
     names = sorted({name for row in events for name in row.labels if not is_background(name)})
     bouts = {name: union(row.span for row in events if name in row.labels) for name in names}
-    if len(events) < len(rows):
+    if marked:
         stated, doubted = common(union(row.span for row in rows), clock.recorded), union([])
     else:
         stated, doubted = clock.recorded, common(_long_ends(events, clock.duration), clock.recorded)

@@ -37,7 +37,8 @@ def place_segments(
     for path, rows in data.by_video().items():
         if path not in clocks:
             continue
-        if not any(row.segment or row.marks_scored for row in rows):
+        marked = any(row.marks_scored for row in rows)
+        if not (marked or any(row.segment for row in rows)):
             placed += rows
         elif (clock := clocks[path]) is None:
             errors.append(InputError(path, NO_CLOCK))
@@ -47,7 +48,8 @@ def place_segments(
             if data.benchmark:
                 placed += good
             elif good:
-                scorings[path] = _without_bad_rows(scoring_of(good, clock, background=background), rows, good, clock)
+                scoring = scoring_of(good, clock, marked=marked, background=background)
+                scorings[path] = _without_bad_rows(scoring, rows, good, clock)
                 pieces, others = _pieces(good, scorings[path], clock)
                 placed, idle = placed + pieces, idle + others
     labelled = replace(data, clips=tuple(placed))

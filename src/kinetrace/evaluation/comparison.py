@@ -157,6 +157,8 @@ def compare(
             _log.info("Comparing %s will take roughly %s; less if features are cached.", names, rough_duration(seconds))
         plan = plan_folds(listed, recipes[0], store, count=folds, background=background)
         found = [_run(plan, r, store, extra if r.preset.learns_from_unlabelled else [], costs) for r in recipes]
+    if len({each.evaluation.analysis.tracker.camera for each in found if each.evaluation.analysis.track}) > 1:
+        _log.warning("not all of these methods took the camera as fixed; to compare like with like, give --camera")
     best = max(found, key=lambda each: each.evaluation.accuracy)
     seed, best_cost = recipes[0].seed, best.prediction_cost or 0
     found = [replace(e, behind_best=difference(best.evaluation.trials, e.evaluation.trials, seed)) for e in found]

@@ -204,7 +204,7 @@ def summarise(
     seed: int,
 ) -> Evaluation:
     for trial in trials:
-        if trial.prediction.reason:
+        if trial.prediction.reason and not trial.clip.territory:  # a recording is judged by its timeline
             _log.warning("%s: counted as an error: %s", trial.clip, trial.prediction.reason)
     outcomes, overall = _outcomes(trials, classes), _figures("", trials, classes)
     return Evaluation(

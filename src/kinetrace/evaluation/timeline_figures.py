@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest, chi2
+from scipy.stats import chi2
 
 from kinetrace.data.clips import is_background
 from kinetrace.data.spans import common
@@ -50,7 +50,7 @@ class TimelineFigures(Agreement):
     Attributes
     ----------
     frame_accuracy_interval, mean_f1_interval, segment_f1_interval
-        Of 95%, from resampling whole groups; None if there is only one. The last is at an overlap of 0.5.
+        Of 95%. The last is at an overlap of 0.5.
     recordings
         Each one's fold and `Timeline`, which has its truth and its own agreement.
     """
@@ -89,34 +89,44 @@ def timeline_figures(trials: Sequence[RecordingTrial], classes: Sequence[str], s
         onset_errors += errors
     groups = list(map(Tally.sum, by_group.values()))
     whole, drawn = Tally.sum(groups), [Tally.sum([groups[i] for i in draw]) for draw in resamples(len(groups), seed)]
-    pooled = whole.agreement(names, onset_errors)
+    pooled, bouts = whole.agreement(names, onset_errors), sum(map(len, truths))
 
     def interval(figure: Callable[[Tally], float | None]) -> _Range | None:
         values = [value for tally in drawn if (value := figure(tally)) is not None]
         return middle_of(values) if values and len(groups) > 1 else None
 
+    def of_share(figure: Callable[[Tally], float | None], bouts: int) -> _Range | None:
+        """Resampling would call no error at all certain, so no interval is narrower than for independent bouts."""
+        share = figure(whole)
+        return None if share is None else _around(_wilson(share, max(bouts, 1)), interval(figure))
+
     def events(index: int, name: str) -> ClassEvents:
-        """Resampling would call a count of none certain, so no interval is narrower than for independent bouts."""
         own, true = pooled.per_class[name], int(whole.events[index, :2].sum())
-        wilson = binomtest(own.found, true).proportion_ci(method="wilson") if true else None
-        recalls = interval(lambda t: t.events[index, 0] / n if (n := t.events[index, :2].sum()) else None)
         poisson = np.nan_to_num(chi2.ppf([0.025, 0.975], 2 * own.false_alarms + np.array([0, 2]))) / 2
         rates = interval(lambda t: t.an_hour(t.events[index, 2]))
         return ClassEvents(
             **vars(own),
             recall=own.found / true if true else None,
-            recall_interval=_around(wilson, recalls) if wilson else None,
+            recall_interval=of_share(
+                lambda t: t.events[index, 0] / n if (n := t.events[index, :2].sum()) else None, true
+            ),
             false_alarms_per_hour_interval=_around(list(map(whole.an_hour, poisson)), rates),
             thresholds=_thresholds(trials, [spans_of(each, name) for each in truths], name, whole),
         )
 
     return TimelineFigures(
         **vars(replace(pooled, per_class={name: events(index, name) for index, name in enumerate(names)})),
-        frame_accuracy_interval=interval(lambda tally: tally.frame_accuracy),
-        mean_f1_interval=interval(lambda tally: tally.mean_f1),
-        segment_f1_interval=interval(lambda tally: tally.segment_f1(0.5)),
+        frame_accuracy_interval=of_share(lambda tally: tally.frame_accuracy, bouts),
+        mean_f1_interval=of_share(lambda tally: tally.mean_f1, bouts),
+        segment_f1_interval=of_share(lambda tally: tally.segment_f1(0.5), bouts),
         recordings=recordings,
     )
+
+
+def _wilson(share: float, count: int) -> _Range:
+    doubt = 1.96**2 / count
+    middle, half = share + doubt / 2, (doubt * share * (1 - share) + doubt**2 / 4) ** 0.5
+    return max((middle - half) / (1 + doubt), 0.0), min((middle + half) / (1 + doubt), 1.0)
 
 
 def _around(one: Sequence[float], other: _Range | None) -> _Range:

@@ -1,5 +1,6 @@
 """A check of a data set before training."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
@@ -9,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from kinetrace.data.benchmarks import Holdings
-from kinetrace.data.clips import Dataset
+from kinetrace.data.clips import Dataset, is_background
 from kinetrace.data.copies import find_copies
 from kinetrace.data.folds import DEFAULT_FOLDS, given_folds
 from kinetrace.data.rows import rows_in_seconds
 from kinetrace.data.segments import doubted_stretches, doubts_text, place_segments
+from kinetrace.data.spans import total
 from kinetrace.errors import InputError
 from kinetrace.execution.runtime import Runtime
 from kinetrace.execution.spreading import for_each_video
@@ -38,6 +40,8 @@ def dataset_facts(found: Dataset | Holdings, background: bool, runtime: Runtime)
     placed, bad_rows = place_segments(present, clocks, background=background)
     facts = _label_facts(listed) | (_benchmark_facts(found) if isinstance(found, Holdings) else {})
     problems = _label_problems(placed if listed.segmented and not listed.benchmark else listed)
+    if scorings := {clip.territory.scoring for clip in placed.clips if clip.territory}:
+        facts["scored_seconds"] = round(math.fsum(total(each.known) for each in scorings), 1)
     if background and (doubted := doubted_stretches(placed)):
         problems.append(doubts_text(doubted, "will not be learned as background"))
     if readable:
@@ -105,7 +109,7 @@ def _copies(data: Dataset, readable: Mapping[Path, Measured]) -> tuple[dict[str,
 def _label_facts(data: Dataset) -> dict[str, Any]:
     return {
         "kind": "data set",
-        "clips": len(data),
+        "clips": sum(not clip.marks_scored for clip in data.clips),
         "videos": len(data.by_video()),
         "classes": dict(sorted(data.class_sizes.items())),
         "multi_label": data.multi_label,
@@ -129,7 +133,7 @@ def _label_problems(data: Dataset) -> list[str]:
     problems = ["there are fewer than two classes"] if len(data.classes) < 2 else []
     automatic = not (data.segmented or data.benchmark or any(clip.fold or clip.split for clip in data.clips))
     for name, size in data.class_sizes.items():
-        if size < 2:
+        if size < 2 and not (data.segmented and is_background(name)):
             problems.append(f"class {name!r} has only one clip")
         elif automatic and size < DEFAULT_FOLDS:
             problems.append(f"class {name!r} has {size} clips, too few for {DEFAULT_FOLDS} folds (see --folds)")

@@ -91,14 +91,18 @@ class Recipe:
         return {"method": self.method, "seed": self.seed, **tables}
 
     def toml(self) -> str:
-        """The text of a config file that gives this recipe."""
+        """The text of a config file that gives this recipe. What training may choose stays open, unless it was set."""
+        table, usual = self.table(), asdict(TrackerSettings())
+        for name in {"camera", "length"} - self.tracker_given:
+            if table["tracker"][name] == usual[name]:
+                del table["tracker"][name]
 
         def lines(settings: Mapping[str, Any]) -> str:
             plain = {key: value for key, value in settings.items() if not isinstance(value, Mapping | None)}
             return "".join(f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in plain.items())
 
-        sections = {name: lines(each) for name, each in self.table().items() if isinstance(each, Mapping)}
-        return lines(self.table()) + "".join(f"\n[{name}]\n{text}" for name, text in sections.items() if text)
+        sections = {name: lines(each) for name, each in table.items() if isinstance(each, Mapping)}
+        return lines(table) + "".join(f"\n[{name}]\n{text}" for name, text in sections.items() if text)
 
     def new_head(self) -> Head:
         return self.preset.new_head(self.for_prediction, self.settings)

@@ -7,6 +7,7 @@ from typing import Unpack
 
 import numpy as np
 
+from kinetrace.data.clips import is_background
 from kinetrace.data.reading import Data, Values, read_dataset
 from kinetrace.data.segments import doubted_stretches, doubts_text
 from kinetrace.errors import InputError
@@ -21,6 +22,7 @@ from kinetrace.model.fitting import choose_analysis, find_unlabelled, fit, note_
 from kinetrace.model.model import Model
 from kinetrace.model.options import Config, Options, split_options
 from kinetrace.model.timeline_training import with_timeline_head
+from kinetrace.text import some_of
 
 _log = logging.getLogger("kinetrace")
 
@@ -68,7 +70,7 @@ def train(
     Raises
     ------
     KinetraceError
-        If a setting is wrong, or there are not two classes with two usable clips each.
+        If a setting is wrong, or there are not two classes with two usable clips, or one bout, each.
 
     Examples
     --------
@@ -94,7 +96,9 @@ def train(
         # A recording's test rows are placed too, or they would be taken for background.
         readable = listed.where(path in videos and path not in store.failures for path in listed.paths)
         usable = _clear_of_tests(store.placed(readable, analysis, background=background), analysis)
-        check_classes(usable, at_least=2, purpose=purpose, listed=wanted)
+        check_classes(usable, at_least=1 if usable.segmented else 2, purpose=purpose, listed=wanted)
+        if once := [name for name, size in sorted(usable.class_sizes.items()) if size == 1 and not is_background(name)]:
+            _log.warning("%s: there is only one bout of %s, so expect little of it", listed.source, some_of(once))
         if background and (doubted := doubted_stretches(usable)):
             _log.warning("%s: %s", listed.source, doubts_text(doubted, "are not learned as background"))
         model = fit(usable, replace(recipe, analysis=analysis), store, multi_label=usable.multi_label, unlabelled=extra)

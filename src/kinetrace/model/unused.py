@@ -39,7 +39,7 @@ def _reasons(recipe: Recipe, table: Mapping[str, Any]) -> dict[str, str]:
         because("subtracting the background needs a fixed camera, and overrides it", "tracker.camera")
     if used.get("dtd", {}).get("join") == "alone":
         because('with join = "alone" there are no Fisher vectors', *(f"fisher.{k}" for k in used["fisher"] if k != "c"))
-    if "fisher" in used and "bow" in used:
+    if "fisher" in used and "bow" in used and used["bow"]["c"] != used["fisher"]["c"]:
         because("the SVMs take their penalty from [fisher]", "bow.c")
     for section in ("fisher", "network"):
         if used.get(section, {}).get("power") == "none":

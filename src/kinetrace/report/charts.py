@@ -66,7 +66,7 @@ def threshold_chart(events: ClassEvents) -> bytes:
         axes.plot(*zip(*points, strict=True), "o-", color=BLUE, ms=3.5, clip_on=False)
         axes.plot(events.false_alarms_per_hour, events.recall or 0, "o", color=ORANGE, ms=10, mfc="none", clip_on=False)
         for point, each in sorted(zip(points, events.thresholds, strict=True), key=lambda p: abs(p[1].min_score - 0.5)):
-            place = np.divide(point, (0.11 * widest, 0.07))
+            place = np.divide((point[0], max(point[1], 0.15)), (0.11 * widest, 0.07))
             if all(np.abs(place - other).max() >= 1 for other in named):
                 named.append(place)
                 shift = (5, -10 if point[1] > 0.08 else 4)

@@ -115,7 +115,14 @@ def _heading(found: Explanation, width: int) -> np.ndarray:
                 drawing.text(x / width, 0.24, word, color="white", size=9, va="center")
         else:
             drawing.text(
-                10 / width, 0.24, "no motion to draw: see the evidence below", color="white", size=9, va="center"
+                10 / width,
+                0.24,
+                "no motion to draw: see the evidence below"
+                if len(found.times)
+                else "nothing moves, and that is the evidence",
+                color="white",
+                size=9,
+                va="center",
             )
         return pixels_of(drawing)
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from kinetrace.data.clips import BACKGROUND
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.selection import Selection
 from kinetrace.model.model import Model
@@ -34,7 +33,7 @@ def scores_along(
     clock, stretches = required_clock(video.summary.clock, path), lay_cells(video)
     probabilities = np.vstack([_judged(model, video, cells, window, runtime) for cells in stretches])
     scores = Scores(clock.seconds_at(np.vstack(stretches)), probabilities, model.actions, not model.multi_label)
-    if not (always_label or model.training_seconds.get(BACKGROUND)):
+    if not always_label:
         _clear_strange(scores, model, video, path)
     return scores
 
@@ -47,16 +46,17 @@ def _judged(model: Model, video: Selection, cells: np.ndarray, window: Length | 
 
 
 def _clear_strange(scores: Scores, model: Model, video: Selection, path: Path) -> None:
-    """A model that learned no background from recordings has not seen what else goes on in one.
+    """Training cannot show all that may go on, so a bout that mostly moves must be like its class's clips.
 
-    So a bout must be like its class's clips. Most windows cut through an action, so one that is will do.
+    Most windows cut through an action, so one that is will do.
     """
-    half, strange = usual_window(model).amount / 2, []
+    strange = []
     for bout in find_intervals(scores, Limits.of(model.actions)):
+        half, index = min(usual_window(model).amount, bout.end - bout.start) / 2, model.classes.index(bout.label)
         middles = np.linspace(bout.start, bout.end, _LOOKS + 2)[1:-1]
-        looks = (video.segment(at - half, at + half) for at in sorted(middles, key=lambda at: abs(at - middles.mean())))
-        index = model.classes.index(bout.label)
-        if bout.label not in model.resting_classes and not any(model.head.assess(look)[1][index] for look in looks):
+        looks = [video.segment(at - half, at + half) for at in sorted(middles, key=lambda at: abs(at - middles.mean()))]
+        rests = bout.label in model.resting_classes or 2 * sum(look.still for look in looks) > _LOOKS
+        if not (rests or any(model.head.assess(look)[1][index] for look in looks)):
             own = slice(*scores.cells.mean(axis=1).searchsorted([bout.start, bout.end]))
             scores.probabilities[own, slice(None) if scores.exclusive else model.actions.index(bout.label)] = 0
             strange.append(f"{clock_time(bout.start, 2)} to {clock_time(bout.end, 2)}")

@@ -116,7 +116,7 @@ def timeline(
     truth
         A table with `label`, `start` and `end`, against which the timeline is measured.
     always_label
-        Keep the bouts whose motion is unlike the training clips. A model that learned background always does.
+        Keep the bouts whose motion is unlike the training clips.
     window
         Slide the model's classifier of clips along the video, on windows of this length, in place of what it learned
         for timelines. In seconds, or in frames as in "16f".

@@ -31,7 +31,7 @@ def read_truth(table: Path, video: Path, classes: Sequence[str]) -> Dataset:
     if rows and not own:
         raise InputError(table, f"has no row for {video}")
     truth = Dataset(tuple(row for row in rows if row.path in own), table)
-    if truth.clips and not truth.segmented:
+    if rows and not Dataset(tuple(rows)).segmented:
         raise InputError(table, "needs the columns 'start' and 'end'")
     if unknown := [name for name in truth.classes if not (is_background(name) or class_named(name, classes))]:
         _log.warning("%s: the model has no class %s, so those rows count as missed", table, ", ".join(unknown))
@@ -42,7 +42,9 @@ def true_scoring(truth: Dataset, clock: Clock) -> Scoring:
     rows, errors = rows_in_seconds(truth.clips, clock, truth.source)
     for error in errors:
         _log.error("%s", error)
-    scoring = scoring_of(rows, clock)
+    if errors and not rows:
+        raise InputError(truth.source, "none of its rows for this video can be used")
+    scoring = scoring_of(rows, clock, marked=any(row.marks_scored for row in truth.clips))
     if doubted := [stretch_text(rows[0].path, span) for span in scoring.doubted]:
         _log.warning("%s: %s", truth.source, doubts_text(doubted, "count as background"))
     return scoring
