@@ -69,3 +69,13 @@ def test_agreement_on_a_worked_example():
     assert events == {"a": (1, 1, 0), "b": (1, 0, 1), "c": (0, 0, 0)}
     twice = Tally.sum([tally, tally]).agreement("abc", [])
     assert (twice.mean_f1, twice.false_alarms, twice.false_alarms_per_hour) == (result.mean_f1, 2, 360)
+
+
+@pytest.mark.parametrize("exclusive", [True, False])
+def test_a_cleared_bout_leaves_nothing_for_a_low_threshold_to_find(exclusive):
+    a = [0.0, 0.2, 0.9, 0.3, 0.0, 0.0, 0.2, 0.8, 0.0]
+    scores = scores_of(np.c_[a, [0.6, 0.45, 0, 0, 0, 0, 0, 0, 0]], exclusive=exclusive)
+    b, strange, familiar = find_intervals(scores, Limits.of(scores.actions))
+    scores.clear([strange], kept=[b, familiar])
+    assert find_intervals(scores, Limits.of(scores.actions)) == [b, familiar]
+    assert bouts(scores, min_score={"a": 0.05}) == [("b", b.start, b.end), ("a", 6, 8)]

@@ -1,6 +1,6 @@
 """From a probability for each moment to labelled intervals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -11,6 +11,7 @@ from kinetrace.data.clips import class_named
 from kinetrace.errors import KinetraceError
 
 _SUREST = 0.9999  # only a table's own labels have a score of 1
+_TRACE = 0.01  # a probability under any threshold that is of use
 
 ByClass: TypeAlias = float | Mapping[str | None, float] | None
 """One value for all classes, or one for each that is named. The key None stands for the others."""
@@ -67,6 +68,27 @@ class Scores:
 
     def seconds(self, runs: np.ndarray) -> np.ndarray:
         return np.c_[self.cells[runs[:, 0], 0], self.cells[runs[:, 1] - 1, 1]].round(3)
+
+    def clear(self, bouts: Collection[Interval], kept: Collection[Interval]) -> None:
+        """Make bouts background. Their flanks go too, or a lower threshold would find a bout on either side."""
+        middles = self.cells.mean(axis=1)
+        for index, action in enumerate(self.actions):
+            inside, spared = (_within(middles, each, action) for each in (bouts, kept))
+            own = self.probabilities[:, index]
+            for first, stop in self.runs((own > _TRACE) & ~spared):
+                if inside[first:stop].any():
+                    if self.exclusive:  # the others keep their odds
+                        self.probabilities[first:stop] /= (1 - own[first:stop, None]).clip(min=1 - _SUREST)
+                    own[first:stop] = 0
+            self.probabilities[inside, slice(None) if self.exclusive else index] = 0
+
+
+def _within(times: np.ndarray, bouts: Collection[Interval], action: str) -> np.ndarray:
+    inside = np.zeros(len(times), np.bool_)
+    for bout in bouts:
+        if bout.label == action:
+            inside[slice(*times.searchsorted([bout.start, bout.end]))] = True
+    return inside
 
 
 @dataclass(frozen=True)

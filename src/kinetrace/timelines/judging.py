@@ -11,7 +11,7 @@ from kinetrace.model.model import Model
 from kinetrace.model.timeline_head import decode_actions
 from kinetrace.sequences.cells import cell_vectors, lay_cells
 from kinetrace.text import clock_time, some_of
-from kinetrace.timelines.intervals import Limits, Scores, find_intervals
+from kinetrace.timelines.intervals import Interval, Limits, Scores, find_intervals
 from kinetrace.timelines.sliding import slide, usual_window
 from kinetrace.video.clock import Length, required_clock
 
@@ -46,19 +46,18 @@ def _judged(model: Model, video: Selection, cells: np.ndarray, window: Length | 
 
 
 def _clear_strange(scores: Scores, model: Model, video: Selection, path: Path) -> None:
-    """Training cannot show all that may go on, so a bout that mostly moves must be like its class's clips.
+    """Training cannot show all that may go on, so a bout that mostly moves must be like its class's clips."""
+    bouts = find_intervals(scores, Limits.of(model.actions))
+    if strange := [bout for bout in bouts if not _familiar(bout, model, video)]:
+        scores.clear(strange, kept=set(bouts) - set(strange))
+        spans = [f"{clock_time(bout.start, 2)} to {clock_time(bout.end, 2)}" for bout in strange]
+        _log.warning("%s: no label where the motion is unlike the training clips: %s", path, some_of(spans))
 
-    Most windows cut through an action, so one that is will do.
-    """
-    strange = []
-    for bout in find_intervals(scores, Limits.of(model.actions)):
-        half, index = min(usual_window(model).amount, bout.end - bout.start) / 2, model.classes.index(bout.label)
-        middles = np.linspace(bout.start, bout.end, _LOOKS + 2)[1:-1]
-        looks = [video.segment(at - half, at + half) for at in sorted(middles, key=lambda at: abs(at - middles.mean()))]
-        rests = bout.label in model.resting_classes or 2 * sum(look.still for look in looks) > _LOOKS
-        if not (rests or any(model.head.assess(look)[1][index] for look in looks)):
-            own = slice(*scores.cells.mean(axis=1).searchsorted([bout.start, bout.end]))
-            scores.probabilities[own, slice(None) if scores.exclusive else model.actions.index(bout.label)] = 0
-            strange.append(f"{clock_time(bout.start, 2)} to {clock_time(bout.end, 2)}")
-    if strange:
-        _log.warning("%s: no label where the motion is unlike the training clips: %s", path, some_of(strange))
+
+def _familiar(bout: Interval, model: Model, video: Selection) -> bool:
+    """Most windows cut through an action, so one that is familiar will do."""
+    half, index = min(usual_window(model).amount, bout.end - bout.start) / 2, model.classes.index(bout.label)
+    middles = np.linspace(bout.start, bout.end, _LOOKS + 2)[1:-1]
+    looks = [video.segment(at - half, at + half) for at in sorted(middles, key=lambda at: abs(at - middles.mean()))]
+    rests = bout.label in model.resting_classes or 2 * sum(look.still for look in looks) > _LOOKS
+    return rests or any(model.head.assess(look)[1][index] for look in looks)
