@@ -96,15 +96,18 @@ def test_a_row_for_each_frame_gives_the_same_model(shakes, tmp_path):
     frames = [
         (path, name, n) for path, name, start, end in shakes[1] for n in range(round(start * FPS), round(end * FPS))
     ]
+    video, labelled = shakes[1][0][0], {number for *_, number in frames}
+    idle = [(video, ("", "Background")[n % 2], n) for n in range(kinetrace.info(video)["frames"]) if n not in labelled]
     tables = [
         write_table(tmp_path / "plain.csv", HEADER, shakes[1]),
         write_table(tmp_path / "times.csv", HEADER, [(*row, n / FPS, (n + 1) / FPS) for *row, n in frames]),
         write_table(tmp_path / "frames.csv", "path,label,Frame", frames),
+        write_table(tmp_path / "every.csv", "path,label,frame", frames + idle),
     ]
     plain, *others = (kinetrace.train(table, **QUICK) for table in tables)
     for other, table in zip(others, tables[1:], strict=True):
         np.testing.assert_allclose(other.timeline_head.weights, plain.timeline_head.weights, atol=1e-4)
-        assert events(kinetrace.timeline(plain, shakes[1][0][0], truth=table, jobs=1)) == {"shake": (6, 0, 0)}
+        assert events(kinetrace.timeline(plain, video, truth=table, jobs=1)) == {"shake": (6, 0, 0)}
 
 
 def test_classes_that_overlap_get_a_chain_each(rows, tmp_path):

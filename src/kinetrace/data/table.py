@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from kinetrace.checks import suggestion
-from kinetrace.data.clips import BACKGROUND, IN_MEMORY, Clip, Segment, spellings, tidy
+from kinetrace.data.clips import BACKGROUND, IN_MEMORY, SCORED, Clip, Segment, is_background, spellings, tidy
 from kinetrace.data.times import decimal_mark, parse_seconds
 from kinetrace.errors import InputError
 from kinetrace.execution.files import read_text
@@ -76,7 +76,7 @@ def _clips(
     table: Path, header: list[str], rows: dict[int, Row], default_video: Path | None, *, usual_mark: str | None
 ) -> list[Clip]:
     if "frame" in header and not {"start", "end"} & set(header):
-        rows = {line: {"label": BACKGROUND} | row for line, row in rows.items() if "frame" in row or "label" in row}
+        rows = {line: _frame_row(row) for line, row in rows.items() if "frame" in row or "label" in row}
     _unify(table, rows, ("label",) if default_video else ("path", "label"))
     _check_times_are_read(table, header, rows)
     mark = decimal_mark(row[name] for row in rows.values() for name in ("start", "end") if name in row) or usual_mark
@@ -155,6 +155,11 @@ def _check_times_are_read(table: Path, header: list[str], rows: dict[int, Row]) 
     if unknown := [name for name in (starts + ends if starts and ends else times) if name not in _COLUMNS]:
         cause = "times go in columns 'start' and 'end', in seconds; if these are not of segments, remove the column"
         raise InputError(table, f"unknown column {unknown[0]!r}; {cause}")
+
+
+def _frame_row(row: Row) -> Row:
+    """A frame in which nothing happens says what a table of bouts leaves unsaid: that it was scored."""
+    return row | {"label": SCORED} if is_background(row.get("label", BACKGROUND)) else row
 
 
 def _unify(table: Path, rows: dict[int, Row], needed: tuple[str, ...]) -> None:
