@@ -11,7 +11,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[cluster,deep,dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[cluster,deep,dev,export]"
 	touch $@
 
 demo: $(INSTALLED)

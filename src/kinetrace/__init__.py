@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from kinetrace.evaluation.results import Evaluation
     from kinetrace.execution.runtime import RunOptions
     from kinetrace.explanation.explaining import Explanation, explain
+    from kinetrace.export.exporting import export_onnx
     from kinetrace.export.extracting import extract
     from kinetrace.inspection.facts import info
     from kinetrace.model.classifier import VideoClassifier
@@ -46,6 +47,7 @@ _HOMES = {
     "evaluation.results": ("Evaluation",),
     "timelines.timeline": ("Timeline", "timeline"),
     "explanation.explaining": ("Explanation", "explain"),
+    "export.exporting": ("export_onnx",),
     "export.extracting": ("extract",),
     "inspection.facts": ("info",),
     "model.model": ("Model", "Prediction", "load"),
@@ -81,6 +83,7 @@ __all__ = [
     "draw_trajectories",
     "evaluate",
     "explain",
+    "export_onnx",
     "extract",
     "extract_trajectories",
     "info",

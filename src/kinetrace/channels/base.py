@@ -26,6 +26,7 @@ class Needs(Flag):
     NOTHING = 0
     TRAJECTORIES = auto()
     POSITIONS = auto()  # of the trajectories, which stored text does not have
+    MAPS = auto()
     BACKBONE = auto()
     PYTORCH = auto()
 
@@ -52,6 +53,8 @@ class TrainingSet:
         Further videos, from which hallucination can learn.
     watched
         Test clips on which hallucination's errors are noted. Nothing is learned from them.
+    streams
+        The arrays of streams that were learned before, if those are to be used.
     """
 
     selections: Sequence[Selection]
@@ -61,6 +64,7 @@ class TrainingSet:
     multi_label: bool = False
     unlabelled: Sequence[Selection] = ()
     watched: Sequence[Selection] = ()
+    streams: Mapping[str, np.ndarray] | None = None
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,15 @@ import numpy as np
 from kinetrace.channels.attribution import shares_of_mean, through_normalisation
 from kinetrace.channels.fisher import mixture_size
 from kinetrace.channels.words import vocabulary_size
-from kinetrace.encoding import BagOfWords, FisherVector, L2Normalizer, PowerNormalizer
+from kinetrace.encoding import PCA, BagOfWords, FisherVector, L2Normalizer, PowerNormalizer
+from kinetrace.encoding.blocks import column_parts
 from kinetrace.encoding.pooling import pool_windows
 from kinetrace.encoding.sets import SetEncoder
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.sampling import sample_descriptors
 from kinetrace.features.selection import Selection
 from kinetrace.networks.settings import Stream
-from kinetrace.settings import Settings, between, entries
+from kinetrace.settings import Settings, Text, between, entries
 from kinetrace.trajectories.settings import TrackerSettings
 
 _REACH = np.array([-0.25, 0.75])
@@ -34,13 +35,16 @@ class TargetSettings(Settings):
     gaussians, words
         Sizes of the two codebooks.
     sample_size
-        Most trajectories that they are fitted on.
+        Most trajectories that they are fitted on, and that the default streams learn from.
+    reuse
+        A model whose streams are taken as they are.
     """
 
     streams: Annotated[tuple[Stream, ...], entries(1)] = ("bow", "fv1", "fv2")
     gaussians: Annotated[int, between(1, 4096)] = 64
     words: Annotated[int, between(2, 100_000)] = 256
     sample_size: Annotated[int, between(100, 10_000_000)] = 50_000
+    reuse: Text | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -48,9 +52,15 @@ class TargetSettings(Settings):
 
 
 class Targets:
-    """The codebooks, and the power- and L2-normalised vectors that they give for a clip's windows."""
+    """The codebooks, and the vectors that they give for a clip's windows: L2-normalised, and then power-normalised.
 
-    def __init__(self, settings: TargetSettings, tracker: TrackerSettings, power: PowerNormalizer) -> None:
+    If `rescaled`, they are then brought to length 1 again, as models of format 1 expect.
+    """
+
+    def __init__(
+        self, settings: TargetSettings, tracker: TrackerSettings, power: PowerNormalizer, *, rescaled: bool = False
+    ) -> None:
+        self._rescaled = rescaled
         self._settings, self._sizes, self._power = settings, list(tracker.sizes.values()), power
 
     def _new_encoders(self, rows: int, seed: int, jobs: int) -> dict[str, SetEncoder]:
@@ -67,10 +77,17 @@ class Targets:
         if self._settings.streams != ("off",):
             for _ in runtime.progress([None], "Fitting the codebooks", 1):
                 sample = sample_descriptors(clips, self._settings.sample_size, seed, runtime)
-                self._encoders = {
-                    k: e.fit(sample) for k, e in self._new_encoders(len(sample), seed, runtime.jobs).items()
-                }
+                for name, encoder in self._new_encoders(len(sample), seed, runtime.jobs).items():
+                    self._encoders[name] = encoder.fit(self._flattened(sample) if name == "bow" else sample)
         return self
+
+    def _flattened(self, sample: np.ndarray) -> np.ndarray:
+        """Onto the half of each descriptor's dimensions that PCA keeps. Words that lie there ignore the other half."""
+        parts = [sample[:, at] for at in column_parts(self._sizes, sample.shape[1])]
+        pcas = [PCA(max(part.shape[1] // 2, 1)).fit(part) for part in parts]
+        return np.hstack(
+            [pca.project(part) @ pca.components_ + pca.mean_ for pca, part in zip(pcas, parts, strict=True)]
+        )
 
     def of(self, clip: Selection) -> Iterator[dict[str, np.ndarray]]:
         """For each window, a vector for each stream. A trajectory belongs to the windows that hold its middle."""
@@ -106,7 +123,8 @@ class Targets:
 
     def _normalised(self, vector: np.ndarray) -> np.ndarray:
         unit = L2Normalizer()
-        return unit.transform(self._power.transform(unit.transform(vector[None])))[0]
+        powered = self._power.transform(unit.transform(vector[None]))
+        return (unit.transform(powered) if self._rescaled else powered)[0]
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: array for encoder in self._encoders.values() for name, array in encoder.arrays().items()}

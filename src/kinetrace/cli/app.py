@@ -19,6 +19,7 @@ for _command in (
     predicting.timeline,
     predicting.explain,
     extracting.extract,
+    extracting.export,
     inspecting.info,
     inspecting.cache,
 ):

@@ -1,4 +1,4 @@
-"""The command that writes features."""
+"""The commands that write features and networks for other programs."""
 
 import re
 from pathlib import Path
@@ -11,6 +11,7 @@ from kinetrace.cli import options as opt
 from kinetrace.cli import printing
 from kinetrace.cli.terminal import Terminal
 from kinetrace.errors import InputError, KinetraceError
+from kinetrace.text import printable
 
 
 @opt.with_options(opt.SOURCES, opt.SETTINGS, opt.NETWORKS, opt.CLUSTER)
@@ -50,6 +51,18 @@ def extract(
                 )
             except InputError as error:
                 terminal.fail(error)
+
+
+@opt.with_options(opt.WEIGHTS)
+def export(
+    terminal: Terminal,
+    model: opt.Model,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.onnx", help="The file to write.")],
+    **options: Any,
+) -> None:
+    """Write a model of backbone or hallucinate as one ONNX network, from frames to probabilities."""
+    kinetrace.export_onnx(model, output, **options)
+    terminal.result(printable(f"Wrote {output}: {output.stat().st_size / 1e6:,.0f} MB"))
 
 
 def _shard(text: str | None) -> tuple[int, int] | None:

@@ -66,7 +66,7 @@ def train(
     **options: Any,
 ) -> None:
     """Learn the classes of a data set, and write a model."""
-    opt.check_output(output, "model", [data, options.get("config")])
+    opt.check_output(output, "model", [data, options.get("config"), options.get("streams")])
     model = kinetrace.train(data, method, timelines=timelines, **options)
     model.save(output)
     terminal.result(printing.training_text(output, model))

@@ -47,6 +47,7 @@ LABELS = _group(
     group_by=(str, "REGEX", "Clips whose file names give the same match are never split between folds."),
     background=(bool, "", "Learn the stretches that a table of segments leaves unlabelled (the default)."),
     unlabelled=(list[Path], "PATH", "More footage for hallucinate to learn from."),
+    streams=(Path, "MODEL", "For hallucinate: take this model's streams, in place of learning new ones."),
 )
 BENCHMARK = _group(
     "Public benchmarks",
@@ -70,11 +71,8 @@ SEED = _group("Settings", seed=(int, "N", "Seeds every random choice (default 0)
 SOURCES = _group(
     "Data", source_fps=(float, "N", "The rate of sources that state none: folders of frames, stacks, raw streams.")
 )
-NETWORKS = _group(
-    "Running",
-    weights=(Path, "PATH", "The backbone's weights, in place of a download."),
-    device=(str, "auto|cpu|cuda|mps", "Where networks run."),
-)
+WEIGHTS = _group("Running", weights=(Path, "PATH", "The backbone's weights, in place of a download."))
+NETWORKS = WEIGHTS | _group("Running", device=(str, "auto|cpu|cuda|mps", "Where networks run."))
 CLUSTER = _group("Running", cluster=(str, "ADDRESS", "Extract and encode on the workers of this Dask scheduler."))
 RUNNING = _group(
     "Running",

@@ -52,7 +52,9 @@ class Costs:
     def _stages(analysis: Analysis) -> set[Analysis]:
         tracking = {Analysis(analysis.video, analysis.tracker)} if analysis.track else set()
         return tracking | (
-            {Analysis(analysis.video, track=False, backbone=analysis.backbone)} if analysis.backbone else set()
+            {Analysis(analysis.video, track=False, maps=analysis.maps, backbone=analysis.backbone)}
+            if analysis.backbone
+            else set()
         )
 
     def estimate(self, recipes: Sequence[Recipe], folds: int, jobs: int) -> float | None:

@@ -1,5 +1,6 @@
 """Choosing folds, and training and testing on each."""
 
+import hashlib
 import logging
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -37,6 +38,7 @@ from kinetrace.model.class_checks import check_classes, report_oddities
 from kinetrace.model.fitting import choose_analysis, fit
 from kinetrace.model.model import Model, Prediction
 from kinetrace.model.recipe import Recipe
+from kinetrace.model.reused_streams import reused_streams
 from kinetrace.model.timeline_training import with_timeline_head
 
 _log = logging.getLogger("kinetrace")
@@ -158,6 +160,8 @@ def fold_results(
         sides = [store.examples(side, settled.analysis) for side in (training, tested)]
         extra = [clip.fingerprint for clip in store.features(unlabelled, settled.analysis).values()]
         cache, multi_label = store.runtime.feature_cache, plan.data.multi_label
+        if streams := reused_streams(recipe):
+            extra += [hashlib.sha256(array.tobytes()).hexdigest() for array in streams.arrays.values()]
         key = fold_key(settled, sides, extra, multi_label, timelines, store.runtime.device, store.runtime.source_fps)
         watched = sides[1].selections if watch and fold is plan.folds[0] else []
         if not watched and fold is not plan.folds[-1] and (saved := load_fold(cache, key, sides[1].paths)):

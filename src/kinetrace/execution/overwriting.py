@@ -14,7 +14,15 @@ from typing import Literal
 from kinetrace.errors import KinetraceError
 
 Kind = Literal[
-    "model", "table of predictions", "table of tests", "timeline", "subtitle file", "summary", "report", "plot"
+    "model",
+    "network",
+    "table of predictions",
+    "table of tests",
+    "timeline",
+    "subtitle file",
+    "summary",
+    "report",
+    "plot",
 ]
 
 TRIAL_COLUMNS = ("path", "start", "end", "fold", "true", "predicted", "right", "reason")
@@ -24,6 +32,7 @@ _HEAD_BYTES = 65536
 _MAX_BYTES = 1_000_000_000
 _PLACEHOLDER = re.compile(rb"[A-Za-z ]{1,40}\s*")  # a few words hold no data
 _MODEL = re.compile(rb'.{8}\{"__metadata__":\{"kinetrace"', re.DOTALL)
+_NETWORK = re.compile(rb"\x08.\x12\x09kinetrace", re.DOTALL)  # ONNX's version, and then the producer
 _SUBTITLES = re.compile(rb"WEBVTT\n(?:\n\d{2,}:\d\d:\d\d\.\d{3} --> \d{2,}:\d\d:\d\d\.\d{3}\n[^\n]*\n)*+")
 _SUMMARY = re.compile(rb'\{"path": ".*", "duration": [\d.e+]+, "classes": \{')
 _PAGE = re.compile(rb"\s*<!doctype html>.*kinetrace", re.DOTALL)
@@ -36,7 +45,7 @@ def check_replaceable(path: Path, kind: Kind) -> None:
         return
     try:
         with path.open("rb") as file:
-            content = file.read(_HEAD_BYTES if kind == "model" or path.stat().st_size > _MAX_BYTES else -1)
+            content = file.read(_HEAD_BYTES if kind in ("model", "network") or path.stat().st_size > _MAX_BYTES else -1)
     except OSError as error:
         raise KinetraceError(f"{path}: cannot be read ({error.strerror}), and will not be overwritten") from None
     if not content or _RECOGNISERS[kind](content):
@@ -109,6 +118,7 @@ def _is_trials(content: bytes) -> bool:
 
 _RECOGNISERS: dict[Kind, Callable[[bytes], object]] = {
     "model": _MODEL.match,
+    "network": _NETWORK.match,
     "table of predictions": _is_predictions,
     "table of tests": _is_trials,
     "timeline": _is_timeline,

@@ -13,6 +13,7 @@ from kinetrace.networks.settings import BackboneSettings
 from kinetrace.trajectories.settings import Camera, TrackerSettings
 from kinetrace.video.clock import Grid
 from kinetrace.video.framing import VideoSettings
+from kinetrace.video.motion_maps import STEPS
 from kinetrace.video.pacing import most_steps
 from kinetrace.video.probing import VideoInfo
 
@@ -33,6 +34,8 @@ class Analysis:
         Whether trajectories are computed.
     positions
         Whether their points are needed, which stored text does not have.
+    maps
+        Whether motion maps are computed.
     backbone
         The backbone to run, if any.
     grid
@@ -51,6 +54,7 @@ class Analysis:
     tracker: TrackerSettings = field(default_factory=TrackerSettings)
     track: bool = True
     positions: bool = False
+    maps: bool = False
     backbone: BackboneSettings | None = None
     grid: Grid | None = None
     views: int = 0
@@ -72,6 +76,7 @@ class Analysis:
             return 0.0
         length = self.tracker.length
         window, hop = (self.backbone.window, self.backbone.hop) if self.backbone else (0, 0)
+        window = max(window, 4 * STEPS) if self.maps else window
         widening = max(max(length, hop) - seconds * self.video.fps, 0)
         return (widening + length + window) / 2 / self.video.fps
 

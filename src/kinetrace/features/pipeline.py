@@ -1,4 +1,4 @@
-"""From many videos to their features: people, then trajectories, then a backbone, as the analysis asks."""
+"""From many videos to their features: people, trajectories, motion maps and a backbone, as the analysis asks."""
 
 import logging
 from collections import Counter
@@ -17,6 +17,7 @@ from kinetrace.execution.spreading import for_each_video
 from kinetrace.execution.threads import Threads
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.keys import ContentKey
+from kinetrace.features.map_table import SLICE, MapTable, maps_of_file, maps_of_frames
 from kinetrace.features.people import PeopleSettings, find_people, load_detector
 from kinetrace.features.records import record_type
 from kinetrace.features.selection import Recording, Selection
@@ -39,6 +40,7 @@ class _Clip:
 
     path: Path
     boxes: list[np.ndarray] | None = None
+    maps: MapTable | None = None
     recording: Recording | None = None
 
 
@@ -52,12 +54,14 @@ def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime)
     clips: _Clips = map(_Clip, paths)
     if analysis.people:
         clips = _with_people(paths, analysis.people, runtime)
-    elif not analysis.track:
+    elif not (analysis.track or analysis.maps):
         clips = _decodable(paths, runtime)
     if analysis.track:
         clips = _trimming(
             _in_processes(partial(_track, analysis=analysis, cache=cache), clips, runtime, "Tracking"), cache
         )
+    if analysis.maps:
+        clips = _trimming(_in_processes(partial(_map, analysis=analysis, cache=cache), clips, runtime, "Maps"), cache)
     if analysis.backbone:
         clips = _trimming(_with_backbone(clips, analysis, runtime), cache)
     for clip in _telling_problems(clips):
@@ -65,7 +69,7 @@ def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime)
             yield clip
         else:
             assert clip.recording
-            yield Selection(clip.recording)
+            yield Selection(replace(clip.recording, maps=clip.maps))
 
 
 def _telling_problems(clips: _Clips) -> _Clips:
@@ -96,10 +100,11 @@ def features_in_memory(frames: Iterable[np.ndarray], analysis: Analysis, runtime
     if analysis.backbone is None:
         tracks, video = table_of_frames(frames, runtime.jobs, analysis=analysis)
         return Selection(Recording(summary=video, tracker=analysis.tracker, tracks=tracks))
-    frames = list(frames) if analysis.track else frames  # they are then read twice
+    frames = list(frames) if analysis.track or analysis.maps else frames  # they are then read twice
+    maps = maps_of_frames(frames, analysis) if analysis.maps else None
     table = table_of_frames(frames, runtime.jobs, analysis=analysis)[0] if analysis.track else None
     with _extractor(analysis, runtime) as extractor:
-        return Selection(_with_windows(table, [extractor.features(frames, runtime.jobs)], analysis))
+        return Selection(replace(_with_windows(table, [extractor.features(frames, runtime.jobs)], analysis), maps=maps))
 
 
 def stream_people(
@@ -127,6 +132,10 @@ def _decode(clip: _Clip, threads: int, *, cache: Cache) -> _Clip:
 def _track(clip: _Clip, threads: int, *, analysis: Analysis, cache: Cache) -> _Clip:
     tracks, video = table_of_file(clip.path, threads, analysis=analysis, cache=cache, boxes=clip.boxes)
     return replace(clip, recording=Recording(summary=video, tracker=analysis.tracker, tracks=tracks))
+
+
+def _map(clip: _Clip, threads: int, *, analysis: Analysis, cache: Cache) -> _Clip:
+    return replace(clip, maps=maps_of_file(clip.path, analysis, cache))
 
 
 def _with_people(paths: Sequence[Path], settings: PeopleSettings, runtime: Runtime) -> _Clips:
@@ -211,6 +220,8 @@ def _trimming(clips: _Clips, cache: Cache) -> _Clips:
             if size > cache.limit_bytes / 2 and found.tracks and found.tracks.hold:
                 found.tracks.hold()
             untrimmed += size + sum(2 * view.sequence.nbytes for view in found.views)
+        if isinstance(clip, _Clip) and clip.maps:
+            untrimmed += clip.maps.count * SLICE.itemsize
         yield clip
         if untrimmed > cache.limit_bytes / 20:
             cache.trim()

@@ -55,7 +55,7 @@ def spooled(chunks: Iterable[bytes], video: Path) -> IO[bytes]:
     except BaseException as error:
         file.close()
         if isinstance(error, OSError):
-            cause = f"neither the cache nor the temporary folder can hold its trajectories ({error.strerror})"
+            cause = f"neither the cache nor the temporary folder can hold its features ({error.strerror})"
             raise KinetraceError(f"{video}: {cause}; give a --cache that has room") from None
         raise
     return file

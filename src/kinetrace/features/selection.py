@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from kinetrace.features.map_table import MapTable
 from kinetrace.features.records import record_type, restore
 from kinetrace.features.summary import Summary
 from kinetrace.features.track_table import TrackTable
@@ -25,6 +26,8 @@ class Recording:
     ----------
     tracks
         None if the video was not tracked.
+    maps
+        Its motion maps, if they were computed.
     views
         A backbone's features, if one was run: of the plain view, then of any augmented ones.
     """
@@ -32,6 +35,7 @@ class Recording:
     summary: Summary
     tracker: TrackerSettings
     tracks: TrackTable | None = None
+    maps: MapTable | None = None
     views: tuple[WindowFeatures, ...] = ()
 
 

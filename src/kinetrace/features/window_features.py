@@ -118,8 +118,11 @@ class WindowExtractor:
                 steps = shot.at
                 yield shot
 
-        shots, people = noted(reader.shots()), self.boxes and PeopleBoxes(self.boxes, reader.framing)
         assert settings.frames
+        assert settings.side
+        size = (settings.side, settings.side) if settings.crop == "none" else reader.framing.size
+        shots = noted(reader.shots(size if settings.scaler == "exact" else None))
+        people = self.boxes and PeopleBoxes(self.boxes, reader.framing)
         shots = with_successors(shots) if settings.flow else shots
         if self.grid:
             clock = required_clock(Reader(source, self._framing, self.source_fps).clock(), reader.video.path)

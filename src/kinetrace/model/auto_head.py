@@ -5,19 +5,16 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.special import softmax
 
 from kinetrace.channels.base import Channel, Encoded, TrainingSet
 from kinetrace.channels.folded import DIRECTION
 from kinetrace.channels.vectors import columns_of
 from kinetrace.features.selection import Selection
 from kinetrace.model.familiarity import Familiarity
-from kinetrace.model.kernel_head import KernelHead, Trial
+from kinetrace.model.hedging_head import HedgingHead
+from kinetrace.model.kernel_head import Trial
 from kinetrace.model.model_file import prefixed, under
 from kinetrace.settings import Settings
-
-_SHARES = (0.25, 0.5, 0.75)
-_DOUBT = 3.0  # in nats of log-loss. Held-out clips share groups, folds and a codebook, so they prove less than it says
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,7 +32,7 @@ class AutoSettings(Settings):
     refuse: bool = True
 
 
-class AutoHead(KernelHead):
+class AutoHead(HedgingHead):
     """For channels named "fisher" and "words", and any others."""
 
     sections: ClassVar = {"auto": AutoSettings}
@@ -48,12 +45,9 @@ class AutoHead(KernelHead):
         self._settings = auto
 
     def _add_term(self, name: str, so_far: Trial, term: np.ndarray, tried: Callable[[np.ndarray], Trial]) -> Trial:
-        """At the mean of the shares, each counted by how well it did. On few clips the best one is mostly luck."""
         if name == DIRECTION and self._settings.mirror is not None:
             return so_far if self._settings.mirror else tried((so_far.shares + term) / 2)
-        trials = [so_far, *(tried((1 - share) * so_far.shares + share * term) for share in _SHARES)]
-        odds = softmax([-trial.loss / _DOUBT for trial in trials])
-        return tried(odds @ [trial.shares for trial in trials])
+        return super()._add_term(name, so_far, term, tried)
 
     def refit(self, encoded: Sequence[Encoded], data: TrainingSet, jobs: int) -> np.ndarray:
         decisions = super().refit(encoded, data, jobs)

@@ -35,6 +35,7 @@ from kinetrace.model.class_checks import resting_classes, still_classes
 from kinetrace.model.methods import METHODS
 from kinetrace.model.model import Model
 from kinetrace.model.recipe import Recipe
+from kinetrace.model.reused_streams import reused_streams
 from kinetrace.model.seen import Seen
 from kinetrace.networks.loading import load_backbone, require_deep_extra
 
@@ -46,6 +47,8 @@ def find_unlabelled(unlabelled: PathLike | Iterable[PathLike], recipe: Recipe, s
     if (found or errors) and not recipe.preset.learns_from_unlabelled:
         learners = " and ".join(name for name, method in METHODS.items() if method.learns_from_unlabelled)
         raise KinetraceError(f"only {learners} learns from unlabelled footage, not {recipe.method}")
+    if (found or errors) and recipe.settings["targets"].reuse:
+        raise KinetraceError("streams that are reused learn nothing more, so give --streams or --unlabelled")
     for error in errors:
         store.fail(Path(error.path), error)
     return [video.path for video in found]
@@ -59,6 +62,7 @@ def note_background(data: Dataset, background: bool) -> None:
 def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analysis:
     if Needs.PYTORCH in recipe.preset.training_needs:
         require_deep_extra()  # now, not after the tracking
+    reused_streams(recipe)  # and so a wrong file is refused
     sources = store.probe(data.paths, recipe.analysis.tracker)
     if not sources:
         raise InputError(data.source, "none of its videos can be used")
@@ -125,9 +129,12 @@ def _fit(
     targets = data.targets(classes)
     head, held_out = recipe.new_head(), calibration_folds(data, recipe)
     # Fingerprints depend on the analysis.
-    hidden = store.features(unseen if unlabelled else (), recipe.analysis).values()
+    streams = reused_streams(recipe)
+    hidden = store.features(unseen if unlabelled or streams else (), recipe.analysis)
+    if streams:
+        streams.check_unseen(hidden)
     extra = [clip for clip in store.features(unlabelled, recipe.analysis).values() if not clip.too_short]
-    extra = _other_than([*clips, *hidden], extra)
+    extra = _other_than([*clips, *hidden.values()], extra)
     training = TrainingSet(
         selections=clips,
         targets=targets,
@@ -136,6 +143,7 @@ def _fit(
         multi_label=multi_label,
         unlabelled=extra,
         watched=watched,
+        streams=streams.arrays if streams else None,
     )
     decisions = head.fit(training, store.runtime)
     names, members = np.array([*classes, BACKGROUND]), np.c_[targets, ~targets.any(axis=1)]
@@ -143,6 +151,7 @@ def _fit(
     used = footage_of(data) + [Footage(clip.fingerprint, 0, np.inf) for clip in extra]
     paces = [clip.summary.clock.quickest_steps for clip in clips if clip.summary.clock]
     calibration = Calibration.fit(decisions, targets, multi_label=multi_label)
+    seen = Seen.of(used, signatures_of([*clips, *extra]))
     model = Model(
         recipe=recipe,
         classes=tuple(classes),
@@ -151,7 +160,7 @@ def _fit(
         training_clips=len(clips),
         clip_seconds=round(float(np.median(lengths)), 3) if lengths else None,
         steps_a_frame=round(float(np.percentile(paces or [1], 90)), 3),
-        seen=Seen.of(used, signatures_of([*clips, *extra])),
+        seen=seen.with_more(streams.seen.footage, streams.seen.signatures) if streams else seen,
         groups=tuple(sorted({group_digest(clip.group) for clip in data.clips if clip.group is not None})),
         head=head,
         calibration=calibration,

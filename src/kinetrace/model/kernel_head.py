@@ -50,6 +50,8 @@ class KernelHead(Head):
         By name. Most channels are one term.
     shares
         The weight of each term.
+    intercepts
+        One for each class.
     """
 
     sections: ClassVar[Mapping[str, type[Settings]]] = {}
@@ -81,7 +83,7 @@ class KernelHead(Head):
         grams, scales = zip(*scaled, strict=True)
         _, self.shares, decisions = self._weigh(self._fair_grams(encoded, grams, data, jobs), data, jobs)
         machines = fit_machines(_mixed(self.shares, grams), data.targets, self._penalty, jobs)
-        self._intercepts = machines.intercepts
+        self.intercepts = machines.intercepts
         for term, each, share, scale in zip(terms, vectors, self.shares, scales, strict=True):
             term.kernel.keep(each, share * scale * machines.coefficients)
         return decisions
@@ -143,7 +145,7 @@ class KernelHead(Head):
 
     def decisions(self, vectors: Sequence[np.ndarray]) -> np.ndarray:
         """From a vector for each channel."""
-        return sum(t.kernel.evidence(vectors[t.channel][t.columns]) for t in self.terms.values()) + self._intercepts
+        return sum(t.kernel.evidence(vectors[t.channel][t.columns]) for t in self.terms.values()) + self.intercepts
 
     def embed(self, selection: Selection) -> np.ndarray:
         return self._embedded(dict(enumerate(self._vectors(selection))))
@@ -178,7 +180,7 @@ class KernelHead(Head):
                 if term.channel == number:
                     direction[term.columns] = term.kernel.direction(vector[term.columns], index)
             shares.append(channel.shares(selection, direction))
-        return Attribution(np.sum(shares, axis=0), float(self._intercepts[index]))
+        return Attribution(np.sum(shares, axis=0), float(self.intercepts[index]))
 
     def choices(self) -> dict[str, Any]:
         if not self._weighed or len(self.terms) == 1:
@@ -186,7 +188,7 @@ class KernelHead(Head):
         return {"weights": dict(zip(self.terms, self.shares.round(2).tolist(), strict=True))}
 
     def arrays(self) -> dict[str, np.ndarray]:
-        arrays = {"head.shares": self.shares, "head.intercepts": self._intercepts}
+        arrays = {"head.shares": self.shares, "head.intercepts": self.intercepts}
         for name, channel in self.channels.items():
             arrays |= prefixed(f"channels.{name}", channel.arrays())
         for name, term in self.terms.items():
@@ -196,7 +198,7 @@ class KernelHead(Head):
     def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
         for name, channel in self.channels.items():
             channel.restore(under(f"channels.{name}", arrays))
-        self.shares, self._intercepts, self.terms = arrays["head.shares"], arrays["head.intercepts"], self._new_terms()
+        self.shares, self.intercepts, self.terms = arrays["head.shares"], arrays["head.intercepts"], self._new_terms()
         for name, term in self.terms.items():
             term.kernel.arrays = under(f"head.{name}", arrays)
         return self

@@ -11,13 +11,15 @@ from kinetrace.channels.base import Channel, FittingCost, Needs
 from kinetrace.channels.fisher import Fisher
 from kinetrace.channels.folded import FoldedFisher, FoldedWords
 from kinetrace.channels.hallucinated import Hallucinated
+from kinetrace.channels.linear_streams import LinearStreams
 from kinetrace.channels.texture import Texture
 from kinetrace.channels.words import Words
 from kinetrace.features.analysis import Analysis
 from kinetrace.model.auto_head import AutoHead
 from kinetrace.model.head import Head
+from kinetrace.model.hedging_head import HedgingHead
 from kinetrace.model.kernel_head import KernelHead
-from kinetrace.model.network_head import ExactNetwork, HafNetwork, HallucinatingNetwork, NetworkHead
+from kinetrace.model.network_head import ExactNetwork, FormerExactNetwork, HafNetwork, HallucinatingNetwork, NetworkHead
 from kinetrace.settings import Settings
 
 
@@ -103,6 +105,22 @@ METHODS = {
     "bow": Method({"words": Words}, weighed=False),
     "dtd": Method({"fisher": Fisher, "texture": Texture}, defaults={"fisher": {"descriptors": ("hog", "hof", "mbh")}}),
     "backbone": Method({"backbone": Backbone}, network=HafNetwork),
-    "hallucinate": Method({"backbone": Backbone, "hallucinated": Hallucinated}, network=HallucinatingNetwork),
-    "fusion": Method({"backbone": Backbone, "fisher": Fisher}, network=ExactNetwork),
+    "hallucinate": Method(
+        {"hallucinated": Hallucinated, "backbone": Backbone},
+        head=HedgingHead,
+        network=HallucinatingNetwork,
+        defaults={"backbone": {"window": 64, "hop": 64, "side": 128}},  # the streams see to motion
+    ),
+    "fusion": Method(
+        {"fisher": FoldedFisher, "words": FoldedWords, "backbone": Backbone},
+        head=AutoHead,
+        network=ExactNetwork,
+        defaults=_AUTO_DEFAULTS | {"auto": {"refuse": False}},
+    ),
 }
+
+FORMER_METHODS = METHODS | {
+    "hallucinate": Method({"backbone": Backbone, "hallucinated": LinearStreams}, network=HallucinatingNetwork),
+    "fusion": Method({"backbone": Backbone, "fisher": Fisher}, network=FormerExactNetwork),
+}
+"""What the names mean in a model of format 1."""

@@ -1,6 +1,7 @@
-"""The arrays of earlier formats, under today's names."""
+"""The facts and the arrays of earlier formats, in today's terms."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,13 @@ _CHANNELS = {
     "svm.": "head.words.",
 }
 _ORDER = ("backbone", "fisher", "texture", "hallucinated")  # in which `head.weights.N` were numbered
+
+
+def facts_from_format_1(facts: Mapping[str, Any]) -> dict[str, Any]:
+    recipe = dict(facts["recipe"])
+    if "backbone" in recipe:
+        recipe["backbone"] = recipe["backbone"] | {"scaler": "ffmpeg"}
+    return {**facts, "recipe": recipe, "former_method": True}
 
 
 def from_format_1(old: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -336,6 +336,7 @@ class Model:
         """The content of its file."""
         facts = {
             "recipe": self.recipe.table(),
+            "former_method": self.recipe.former,
             "classes": self.classes,
             "still_classes": self.still_classes,
             "resting_classes": self.resting_classes,
@@ -352,7 +353,8 @@ class Model:
 
     @classmethod
     def _from_file(cls, facts: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
-        recipe, timeline = Recipe.from_table(facts["recipe"]), under("timeline", arrays)
+        recipe = Recipe.from_table(facts["recipe"], former=facts.get("former_method", False))
+        timeline = under("timeline", arrays)
         return cls(
             recipe=recipe,
             classes=tuple(facts["classes"]),

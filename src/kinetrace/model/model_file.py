@@ -12,7 +12,7 @@ from safetensors import SafetensorError, safe_open
 
 from kinetrace import __version__
 from kinetrace.errors import InputError
-from kinetrace.model.migration import from_format_1
+from kinetrace.model.migration import facts_from_format_1, from_format_1
 from kinetrace.trajectories.settings import VERSION
 
 FORMAT = 2
@@ -46,7 +46,7 @@ def read_model_file(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         raise InputError(path, "not a kinetrace model, or a damaged or truncated one") from None
     except OSError as error:
         raise InputError(path, f"cannot be read ({error.strerror or error})") from None
-    return facts, from_format_1(arrays) if facts["format"] == 1 else arrays
+    return (facts_from_format_1(facts), from_format_1(arrays)) if facts["format"] == 1 else (facts, arrays)
 
 
 def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -23,6 +23,7 @@ from kinetrace.settings import Settings
 
 if TYPE_CHECKING:
     from kinetrace.networks.learner import Learner
+    from kinetrace.networks.streams import Network
 
 _WATCHED = 200  # clips of each side
 
@@ -38,6 +39,7 @@ class NetworkHead(Head):
     training_needs: ClassVar[Needs] = Needs.NOTHING
     learns_from_unlabelled: ClassVar[bool] = False
     fitting_cost: ClassVar[FittingCost] = FittingCost(8.0, 3e-5, 2e-5)
+    rescales: ClassVar[bool] = False
 
     def __init__(self, analysis: Analysis, network: NetworkSettings, targets: TargetSettings | None = None) -> None:
         super().__init__({})
@@ -46,7 +48,7 @@ class NetworkHead(Head):
         _check_together(analysis.backbone, network, targets, hallucinates=self._has_streams and not self._exact)
         self._settings, self._has_flow = network, analysis.backbone.flow
         power = PowerNormalizer(network.power, strength=network.power_strength)
-        self._targets = Targets(targets or TargetSettings(), analysis.tracker, power)
+        self._targets = Targets(targets or TargetSettings(), analysis.tracker, power, rescaled=self.rescales)
 
     @cached_property
     def _learner(self) -> "Learner":
@@ -54,6 +56,10 @@ class NetworkHead(Head):
         from kinetrace.networks.learner import Learner
 
         return Learner(self._settings, exact=self._exact)
+
+    @property
+    def network(self) -> "Network":
+        return self._learner.network
 
     def _inputs(self, windows: WindowFeatures) -> np.ndarray:
         """(windows, channels, time, networks): 1024×7×2 in the paper, or 1024×7×1 if flow is hallucinated."""
@@ -151,11 +157,19 @@ class ExactNetwork(NetworkHead):
     needs = Needs.BACKBONE | Needs.TRAJECTORIES
 
 
+class FormerExactNetwork(ExactNetwork):
+    """That of format 1."""
+
+    rescales = True
+
+
 def _check_together(
     backbone: BackboneSettings, network: NetworkSettings, targets: TargetSettings | None, *, hallucinates: bool
 ) -> None:
     if network.multitask and not hallucinates:
         raise KinetraceError("multitask is a form of method hallucinate, and of no other")
+    if targets and targets.reuse:
+        raise KinetraceError("only the default streams can be reused, not those of a [network]")
     if absent := set(network.conv) - {"haf", *(targets.streams if targets else ())}:
         raise KinetraceError(f"conv names the stream {min(absent)!r}, which is not among the targets")
     if network.conv and backbone.name == "i3d" and (backbone.frames or 0) < 57:

@@ -1,6 +1,7 @@
 """From a verb's arguments to a recipe: a TOML file, and single options over it."""
 
 import logging
+import os
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
@@ -41,6 +42,8 @@ class Options(RunOptions, total=False):
         "fast" (the default), or "original" for the features of the 2013 programs.
     backbone
         "i3d", or a Hugging Face model, for the methods that have one.
+    streams
+        A model of "hallucinate", whose streams are taken in place of learning new ones.
     overrides
         Any settings of a config, each written as "section.key=value".
 
@@ -58,6 +61,7 @@ class Options(RunOptions, total=False):
     subtract_background: bool | None
     preset: str | None
     backbone: str | None
+    streams: PathLike | None
     overrides: Sequence[str] | None
 
 
@@ -70,6 +74,7 @@ _PLACES = {
     "subtract_background": ("tracker", "subtract_background"),
     "preset": ("tracker", "preset"),
     "backbone": ("backbone", "name"),
+    "streams": ("targets", "reuse"),
 }
 
 
@@ -116,7 +121,7 @@ def read_options(
                     list(value) if isinstance(value, tuple) else value
                 ):
                     overridden[f"--set {'.'.join(filter(None, (section, key)))}"] = f"the option {name} overrides it"
-                settings[key] = value
+                settings[key] = os.fspath(value) if isinstance(value, os.PathLike) else value
     try:
         recipe = Recipe.from_table(table)
     except KinetraceError as error:

@@ -11,7 +11,7 @@ from kinetrace.errors import KinetraceError
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.people import PeopleSettings
 from kinetrace.model.head import Head
-from kinetrace.model.methods import DEFAULT_METHOD, METHODS, Method
+from kinetrace.model.methods import DEFAULT_METHOD, FORMER_METHODS, METHODS, Method
 from kinetrace.networks.settings import BackboneSettings
 from kinetrace.settings import Settings
 from kinetrace.trajectories.settings import TrackerSettings
@@ -34,23 +34,26 @@ class Recipe:
         How training clips are analysed.
     settings
         The tables of the method's channels or head, by name.
+    former
+        Whether the method is one of the `FORMER_METHODS`.
     """
 
     method: str
     seed: int
     analysis: Analysis
     settings: Mapping[str, Any]
+    former: bool = field(default=False, repr=False)
     tracker_given: frozenset[str] = field(default=frozenset(), compare=False, repr=False)
 
     @classmethod
-    def from_table(cls, table: Mapping[str, Any]) -> Self:
+    def from_table(cls, table: Mapping[str, Any], *, former: bool = False) -> Self:
         """Read the layout of a config file, which is also the layout in a model file."""
         sections = _all_sections()
         table = _known(table, ["method", "seed", *sections], "")
         name, seed = table.get("method", DEFAULT_METHOD), table.get("seed", 0)
         check_choice("method", name, METHODS)
         check_range("seed", seed, 0, 2**32 - 1)
-        method, made = _preset(name, table), {}
+        method, made = _preset(name, table, former), {}
         for section, kind in sections.items():
             given = _known(table.get(section, {}), [each.name for each in fields(kind)], f" in [{section}]")
             made[section] = kind(**{**method.defaults.get(section, {}), **given})
@@ -61,6 +64,7 @@ class Recipe:
             seed=seed,
             analysis=_analysis(method, made, people_given="people" in table),
             settings={section: made[section] for section in method.sections},
+            former=former,
             tracker_given=frozenset(table.get("tracker", ())),
         )
         recipe.new_head()  # refuses settings that are each valid but do not fit each other
@@ -68,7 +72,7 @@ class Recipe:
 
     @property
     def preset(self) -> Method:
-        return _preset(self.method, self.settings)
+        return _preset(self.method, self.settings, self.former)
 
     @property
     def for_prediction(self) -> Analysis:
@@ -108,8 +112,9 @@ class Recipe:
         return self.preset.new_head(self.for_prediction, self.settings)
 
 
-def _preset(name: str, sections: Mapping[str, Any]) -> Method:
-    return METHODS[name].with_network() if "network" in sections else METHODS[name]
+def _preset(name: str, sections: Mapping[str, Any], former: bool) -> Method:
+    method = (FORMER_METHODS if former else METHODS)[name]
+    return method.with_network() if "network" in sections else method
 
 
 def _all_sections() -> dict[str, type[Settings]]:
@@ -118,7 +123,8 @@ def _all_sections() -> dict[str, type[Settings]]:
 
 
 def _analysis(method: Method, made: Mapping[str, Any], *, people_given: bool) -> Analysis:
-    needs = method.training_needs
+    reuses = "targets" in method.sections and made["targets"].reuse
+    needs = method.needs if reuses else method.training_needs
     track, backbone = Needs.TRAJECTORIES in needs, made["backbone"] if Needs.BACKBONE in needs else None
     has_off = "targets" in method.sections and "off" in made["targets"].streams
     if has_off and not (backbone and backbone.flow):
@@ -129,6 +135,7 @@ def _analysis(method: Method, made: Mapping[str, Any], *, people_given: bool) ->
         tracker=made["tracker"],
         track=track,
         positions=Needs.POSITIONS in needs,
+        maps=Needs.MAPS in needs,
         backbone=backbone,
         views=made["network"].views if "network" in method.sections else 0,
         flow_is_target=has_off and Needs.TRAJECTORIES not in method.needs,

@@ -49,6 +49,8 @@ def _reasons(recipe: Recipe, table: Mapping[str, Any]) -> dict[str, str]:
         because("no stream is a bag of words", "targets.words")
     if streams and not {"fv1", "fv2"} & streams:
         because("no stream is a Fisher vector", "targets.gaussians")
+    if used.get("targets", {}).get("reuse"):
+        because("the streams are reused", "targets.gaussians", "targets.words", "targets.sample_size")
     if analysis.people and analysis.people.source == "file":
         because("people's boxes come from files", "people.detector", "people.revision", "people.every")
     if analysis.backbone is None:

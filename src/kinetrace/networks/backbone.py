@@ -47,10 +47,9 @@ class Backbone(ABC):
         """Windows to embed at once."""
         return 1 if self.device.type == "cpu" else 8
 
+    @abstractmethod
     def check_input(self, frames: int, side: int) -> None:
         """Refuse a window that the network cannot take."""
-        if side != self.side:
-            raise KinetraceError(f"this backbone takes frames of side {self.side}, not {side}")
 
     @abstractmethod
     def _forward(self, video: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
@@ -65,11 +64,14 @@ class Backbone(ABC):
         and "moving" is each channel's mean over the places that change.
         """
         with self._running():
-            video = torch.from_numpy(pixels).to(self.device).permute(0, 1, 4, 2, 3) / 255
-            sequence, layers = self._forward(video)
-            change, moving = (torch.cat(parts, dim=1) for parts in zip(*map(_motion_summary, layers), strict=True))
-            features = {"sequence": sequence, "change": change, "moving": moving}
+            features = self.features(torch.from_numpy(pixels).to(self.device))
             return {name: tensor.float().cpu().numpy() for name, tensor in features.items()}
+
+    def features(self, pixels: Tensor) -> dict[str, Tensor]:
+        """`embed`, with tensors."""
+        sequence, layers = self._forward(pixels.permute(0, 1, 4, 2, 3) / 255)
+        change, moving = (torch.cat(parts, dim=1) for parts in zip(*map(_motion_summary, layers), strict=True))
+        return {"sequence": sequence, "change": change, "moving": moving}
 
     def embed_flow(self, flow: np.ndarray) -> np.ndarray:
         """The "sequence" of the flow network, from flow in pixels (batch, time, side, side, 2)."""

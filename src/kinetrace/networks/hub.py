@@ -1,5 +1,6 @@
 """Backbones from the Hugging Face hub, or from a folder in its layout."""
 
+import inspect
 import json
 from collections.abc import Sequence
 from typing import Any
@@ -25,17 +26,21 @@ class HubBackbone(Backbone):
         super().__init__(network, device, mean, std)
         self._mean, self._std = mean.to(device), std.to(device)
         self._mixes_frames = hasattr(network.config, "num_frames")
+        self._interpolates = "interpolate_pos_encoding" in inspect.signature(network.forward).parameters
         self.frames = getattr(network.config, "num_frames", 8)
         size = preprocessing.get("crop_size") or getattr(network.config, "image_size", 224)
         self.side = size["height"] if isinstance(size, dict) else size
 
     def check_input(self, frames: int, side: int) -> None:
-        super().check_input(frames, side)
+        if side < (patch := getattr(self.network.config, "patch_size", 1)):
+            raise KinetraceError(f"this backbone takes frames of side {patch} or more, not {side}")
         if self._mixes_frames and frames != self.frames:
             raise KinetraceError(f"this backbone takes {self.frames} frames a window, not {frames}")
 
     def _forward(self, video: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
-        output = self.network(pixel_values=((video - self._mean) / self._std).flatten(0, 1), output_hidden_states=True)
+        pixels = ((video - self._mean) / self._std).flatten(0, 1)
+        other_side = {"interpolate_pos_encoding": True} if self._interpolates and video.shape[-1] != self.side else {}
+        output = self.network(pixel_values=pixels, output_hidden_states=True, **other_side)
         hidden = output.hidden_states
         layers = [hidden[round(depth * (len(hidden) - 1))] for depth in _DEPTHS]
         layers = [layer.flatten(2).mT if layer.ndim == 4 else layer for layer in layers]  # a convolutional network's

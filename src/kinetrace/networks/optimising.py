@@ -46,7 +46,7 @@ def optimise(
 ) -> None:
     """Alternate a step on the streams' squared errors with a step of everything on the class loss."""
     device = next(network.parameters()).device
-    optimiser = torch.optim.Adam(network.parameters())
+    optimiser = torch.optim.Adam(network.parameters(), fused=True)
     tensors = (examples.inputs, examples.labels, *examples.sketched.values())
     epochs, left = resumable_epochs(
         settings.epochs, network, optimiser, cache, settings=(settings, seed), examples=tensors

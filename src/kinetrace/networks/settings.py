@@ -30,6 +30,8 @@ class BackboneSettings(Settings):
     crop
         "none" squeezes the whole frame into the square. "centre" takes the middle, and "person" the
         people, from frames that are first brought to `person_height`.
+    scaler
+        "exact" resizes frames as an exported network does. "ffmpeg" is quicker on HD video.
     flow
         Also run I3D's flow network.
     checksum
@@ -45,6 +47,7 @@ class BackboneSettings(Settings):
     side: Annotated[int, between(32, 1024)] | None = None
     crop: Crop = "none"
     person_height: Annotated[int, between(32, 2160)] = 256
+    scaler: Literal["exact", "ffmpeg"] = "exact"
     flow: bool = False
     checksum: Text | None = None
     revision: Text | None = None

@@ -35,7 +35,7 @@ class Sketch(nn.Module):
         self.register_buffer("signs", torch.randint(2, (inputs,)) * 2.0 - 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x.new_zeros(len(x), self.outputs).index_add(1, self.buckets, x * self.signs)
+        return x.new_zeros(x.shape[0], self.outputs).scatter_add(1, self.buckets.expand_as(x), x * self.signs)
 
 
 class Stream(nn.Module):

@@ -11,6 +11,7 @@ from av.video.reformatter import VideoReformatter
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.settings import Settings, between, entries
 from kinetrace.video.probing import VideoInfo
+from kinetrace.video.resizing import resized
 
 _MAX_ELONGATION = 8
 
@@ -66,6 +67,8 @@ class Framing:
     def __init__(self, video: VideoInfo, settings: VideoSettings) -> None:
         self._path, self._orientation = video.path, video.orientation
         x, y, width, height = _region(video, settings)
+        self._source_window = np.s_[y : y + height, x : x + width]
+        self._source_size = (video.height, video.width) if video.orientation.transpose else (video.width, video.height)
         self.size = (width, height)
         if settings.size is not None:
             shown = (width * video.pixel_aspect, height)
@@ -93,9 +96,17 @@ class Framing:
         """The same in colour."""
         return self._fit(self._convert(image, "rgb24", "AREA"))
 
-    def _convert(self, image: av.VideoFrame, layout: str, method: str) -> np.ndarray:
+    def exact_rgb(self, image: av.VideoFrame, size: tuple[int, int]) -> np.ndarray:
+        """The region at any (width, height), as it can be had from the whole RGB picture without FFmpeg."""
+        whole = self._orientation.apply(self._convert(image, "rgb24", "BILINEAR", self._source_size))
+        return resized(whole[self._source_window], size)
+
+    def _convert(
+        self, image: av.VideoFrame, layout: str, method: str, size: tuple[int, int] | None = None
+    ) -> np.ndarray:
+        size = size or self._stored_size
         try:
-            converted = self._reformatter.reformat(image, *self._stored_size, layout, interpolation=method, threads=1)
+            converted = self._reformatter.reformat(image, *size, layout, interpolation=method, threads=1)
         except av.FFmpegError as error:
             raise InputError(
                 self._path, f"its {image.format.name} frames cannot be converted ({error.strerror})"

@@ -65,13 +65,17 @@ class Reader:
         frames = (GreyFrame(self.framing.grey(p.image), p.number, steps) for p, steps in self._paced(chosen))
         return frames if self._fps is None else drop_repeats(frames)
 
-    def shots(self) -> Iterator[ColourFrame]:
-        """The frames in colour, on the same clock. Repeats are kept: a network expects even time."""
+    def shots(self, size: tuple[int, int] | None = None) -> Iterator[ColourFrame]:
+        """The frames in colour, on the same clock. Repeats are kept: a network expects even time.
+
+        With a (width, height), they are those of `Framing.exact_rgb`.
+        """
         at = -1.0
         for picture, steps in self._paced(self._pictures()):
             at += steps
             seconds = np.nan if picture.seconds is None else picture.seconds
-            yield ColourFrame(self.framing.rgb(picture.image), picture.number, seconds, at)
+            rgb = self.framing.exact_rgb(picture.image, size) if size else self.framing.rgb(picture.image)
+            yield ColourFrame(rgb, picture.number, seconds, at)
 
     def clock(self) -> Clock | None:
         """That of the frames that were read; or if none were, of all. None if the source has no rate."""

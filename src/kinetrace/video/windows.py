@@ -29,6 +29,18 @@ def with_successors(shots: Iterable[ColourFrame]) -> Iterator[ColourFrame]:
         yield previous
 
 
+def at_each_step(shots: Iterable[ColourFrame]) -> Iterator[ColourFrame]:
+    """The shot that is on screen at step 0, 1 and so on, up to the last one's time."""
+    step, shown = 0, None
+    for shot in shots:
+        while shown and step < shot.at - 1e-6:
+            yield shown
+            step += 1
+        shown = shot
+    if shown and step <= shown.at + 1e-6:
+        yield shown
+
+
 @dataclass(frozen=True)
 class Window:
     """Shots in time order, and the `order` in which a network sees them.
