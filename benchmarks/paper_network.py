@@ -1,7 +1,7 @@
 """The rows of Table 1 of Wang, Koniusz and Huynh (2019), by their own network on real clips, with a control.
 
-It is `recipes/wang2019-hallucinate.toml` without flow and without augmented views. The rows of a fold share its codebooks
-and targets. Folds that are done are kept in `--results`, so a run resumes.
+It is `recipes/wang2019-hallucinate.toml` without flow and without augmented views. The rows of a fold share its
+codebooks and targets. Folds that are done are kept in `--results`, so a run resumes.
 """
 
 import argparse

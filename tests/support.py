@@ -19,6 +19,7 @@ TINTS = {"jump": (1, 0.6, 0.6), "squat": (0.6, 1, 0.6), "wave": (0.6, 0.6, 1)}
 SMALL = {"fisher": {"gaussians": 8, "sample_size": 4000}, "bow": {"words": 60, "sample_size": 4000}}
 SMALL["method"] = "fisher"
 SMALL |= {"backbone": {"name": "i3d", "side": 96, "hop": 10}, "targets": {"gaussians": 8, "words": 30}}
+SMALL["backbone"]["window"], SMALL["targets"]["sample_size"] = 16, 1000
 SMALL["dtd"] = {"epochs": 12, "channels": [8, 8, 16, 16]}
 SMALL_TOML = "[fisher]\ngaussians = 8\nsample_size = 4000\n"
 

@@ -22,7 +22,7 @@ from support import frames_of, rgb_frames, write_clips, write_table
 
 FORMAT_1 = Path(__file__).parents[1] / "model/format1"
 TINY = {"name": str(FORMAT_1 / "tiny-backbone")}
-TARGETS = {"gaussians": 8, "words": 30, "sample_size": 3000}
+TARGETS = {"gaussians": 8, "words": 30, "sample_size": 1000}
 
 ALONE = """
 import sys
@@ -60,7 +60,14 @@ def clips_of_many_shapes():
             "method": "hallucinate",
             "backbone": {"name": "i3d", "side": 32, "window": 0},
             "targets": TARGETS,
-            "network": {"width": 16, "total_sketch": 24, "epochs": 40, "views": 0, "learning_rate": 0.001},
+            "network": {
+                "width": 16,
+                "total_sketch": 24,
+                "power": "axmin",
+                "epochs": 40,
+                "views": 0,
+                "learning_rate": 0.001,
+            },
         },
     ],
     ids=["hallucinate", "backbone", "the paper's network"],

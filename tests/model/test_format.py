@@ -23,3 +23,10 @@ def test_a_model_of_format_1(name):
     for action, scores in EXPECTED[name].items():
         prediction = model.predict(frames_of(action, 7, tinted=has_backbone), jobs=1, weights=weights)
         assert prediction.scores == pytest.approx(scores, abs=0.03)  # CPUs and OpenCV versions round differently
+
+
+@pytest.mark.parametrize("name", ["hallucinate", "fusion", "fusion-network"])
+def test_it_says_the_same_after_it_is_saved_again(name, tmp_path):
+    (old := kinetrace.load(FOLDER / f"{name}.safetensors")).save(tmp_path / "again")
+    frames, options = frames_of("wave", 7, tinted=True), {"jobs": 1, "weights": FOLDER / "tiny-backbone"}
+    assert kinetrace.load(tmp_path / "again").predict(frames, **options) == old.predict(frames, **options)

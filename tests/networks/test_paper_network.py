@@ -6,6 +6,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kinetrace import TrackerSettings
+from kinetrace.channels.targets import Targets, TargetSettings
 from kinetrace.encoding import PowerNormalizer
 from kinetrace.execution.cache import Cache
 from kinetrace.execution.runtime import Runtime
@@ -35,6 +37,29 @@ def test_the_papers_layers():
 def test_power_normalisation_is_the_encoders(kind, seed):
     x = np.random.default_rng(seed).normal(size=(3, 500))
     np.testing.assert_allclose(power_normalise(torch.tensor(x), kind, None), PowerNormalizer(kind).transform(x))
+
+
+@pytest.mark.parametrize("power", ["asinhe", "sigme", "axmin", "none"])
+@pytest.mark.parametrize("name", ["bow", "fv1"])
+def test_a_stream_can_reach_its_target(power, name):
+    """At the paper's sizes: a bag of words fits a stream, and half a Fisher vector is sketched to it."""
+    random = np.random.default_rng(0)
+    pooled = random.poisson(random.exponential(5, 1000)) if name == "bow" else random.laplace(size=54_528)
+    targets = Targets(TargetSettings(), TrackerSettings(), PowerNormalizer(power))
+    target = torch.tensor(targets.normalised(pooled.astype(np.float32))[None])
+    torch.manual_seed(0)
+    network = Network((4, 1, 1), {name: target.numel()}, 2, NetworkSettings(power=power), exact=False)
+    (wanted,), x = network.sketched({name: target}).values(), torch.ones(1, 4, 1, 1)
+    optimiser = torch.optim.Adam(network.streams.parameters(), 1e-4)
+    schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0.01, 400)
+    for _ in range(400):
+        optimiser.zero_grad()
+        (error := (network.hallucinate(x)[f"{name}_0"] - wanted).square().sum()).backward()
+        optimiser.step()
+        schedule.step()
+    # SigmE and AxMin give nothing beyond ±1, and the sums of a sketch may lie there.
+    beyond = (wanted - wanted.clip(-1, 1)).square().sum() if power in ("sigme", "axmin") else 0
+    assert (error - beyond) / wanted.square().sum() < 0.05
 
 
 def learn(settings, folder, progress=None):

@@ -105,7 +105,7 @@ class Targets:
                 vectors["fv1"], vectors["fv2"] = np.split(vectors["fv"], 2)
             if windows.flow is not None:
                 vectors["off"] = windows.flow[row].ravel().astype(np.float32)
-            yield {name: self._normalised(vectors[name]) for name in self._settings.streams}
+            yield {name: self.normalised(vectors[name]) for name in self._settings.streams}
 
     def shares(self, clip: Selection, directions: Mapping[str, np.ndarray]) -> np.ndarray:
         """Each trajectory's part of the mean, over windows, of the streams' inner products with `directions`."""
@@ -116,12 +116,12 @@ class Targets:
                 names = ("fv1", "fv2") if kind == "fv" else (kind,)
                 parts = zip(names, np.split(encoder.transform([window.batches()])[0], len(names)), strict=True)
                 raw = [
-                    through_normalisation(directions.get(n, np.zeros(len(v))), v, self._normalised(v)) for n, v in parts
+                    through_normalisation(directions.get(n, np.zeros(len(v))), v, self.normalised(v)) for n, v in parts
                 ]
                 shares[first : first + window.count] += shares_of_mean(encoder, window.batches(), np.concatenate(raw))
         return shares / len(spans)
 
-    def _normalised(self, vector: np.ndarray) -> np.ndarray:
+    def normalised(self, vector: np.ndarray) -> np.ndarray:
         unit = L2Normalizer()
         powered = self._power.transform(unit.transform(vector[None]))
         return (unit.transform(powered) if self._rescaled else powered)[0]

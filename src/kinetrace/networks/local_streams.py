@@ -19,7 +19,7 @@ from kinetrace.video.motion_maps import CHANNELS, MIRROR_SIGNS, UNIT
 _NARROW, _WIDE = 32, 128
 _BATCH = 256
 _PASSES = 10
-_LEAST_STEPS = 300
+_MOST_PASSES, _USUAL_EXAMPLES = 40, 600_000  # a small sample is passed over more often
 _LEARNING_RATE = 3e-3
 _DESCRIPTOR_WEIGHT = 4.0  # against the cross-entropies
 _SURE_LOGIT = 2.0  # examples are mostly trajectories, and places mostly not
@@ -126,7 +126,7 @@ class LocalStreams(nn.Module):
         """`truth` is the `Answers`, with words as numbers. Where no trajectory is, only that is learned."""
         inputs, wanted = torch.from_numpy(patches), Answers(*map(torch.from_numpy, truth))
         random = np.random.default_rng(seed)
-        steps = max(_PASSES * len(inputs) // _BATCH, _LEAST_STEPS)
+        steps = max(_PASSES * len(inputs), min(_MOST_PASSES * len(inputs), _USUAL_EXAMPLES)) // _BATCH + 20
         optimiser = torch.optim.AdamW(self.requires_grad_().parameters(), weight_decay=0.05, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, total_steps=steps, pct_start=0.1)
         for _ in progress(range(steps), "Learning the streams", steps):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +20,21 @@ def power_normalise(x: Tensor, kind: str, strength: float | None) -> Tensor:
         return torch.asinh(p * x) / math.asinh(p)
     if kind == "sigme":
         return torch.tanh(p * functional.normalize(x) / 2)
-    return (p * functional.normalize(x)).clip(-1, 1) if kind == "axmin" else x
+    return _Clip.apply(p * functional.normalize(x)) if kind == "axmin" else x
+
+
+class _Clip(torch.autograd.Function):
+    """To ±1. A value beyond gets a gradient that would bring it back, or it could stay wrong for good."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor) -> Tensor:
+        context.save_for_backward(x)
+        return x.clip(-1, 1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        (x,) = context.saved_tensors
+        return gradient * ((x.abs() <= 1) | (gradient * x > 0))
 
 
 class Sketch(nn.Module):
