@@ -35,7 +35,7 @@ test-newest: $(INSTALLED)
 
 test-lowest: $(INSTALLED)
 	$(BIN)/uv venv --quiet --clear .venv/lowest
-	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[cluster,deep]"
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct --editable ".[cluster,deep,export]"
 	$(BIN)/uv pip install --quiet --python .venv/lowest --editable ".[dev]"
 	NUMBA_CACHE_DIR=$(CURDIR)/.venv/lowest/kernels .venv/lowest/bin/pytest --numprocesses 2 --dist loadfile -m "not slow"
 

@@ -3,6 +3,7 @@ import json
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -127,3 +128,8 @@ def test_a_strangers_backbone_runs_no_code(config, tmp_path):
     with pytest.raises(KinetraceError, match="cannot load the backbone"):
         loading.load_backbone(BackboneSettings(name=str(tmp_path)), Runtime.of())
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_hub_model_at_another_side():
+    small = np.array([cv2.resize(frame, (128, 128), interpolation=cv2.INTER_AREA) for frame in WINDOW[0]])[None]
+    assert load(side=128).embed(small)["sequence"].shape == (1, 8, 768)

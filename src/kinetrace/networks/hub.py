@@ -39,8 +39,14 @@ class HubBackbone(Backbone):
 
     def _forward(self, video: Tensor) -> tuple[Tensor, Sequence[Tensor]]:
         pixels = ((video - self._mean) / self._std).flatten(0, 1)
-        other_side = {"interpolate_pos_encoding": True} if self._interpolates and video.shape[-1] != self.side else {}
-        output = self.network(pixel_values=pixels, output_hidden_states=True, **other_side)
+        side = video.shape[-1]
+        options = {"interpolate_pos_encoding": True} if self._interpolates and side != self.side else {}
+        try:
+            output = self.network(pixel_values=pixels, output_hidden_states=True, **options)
+        except (RuntimeError, ValueError) as error:  # transformers has no way to ask
+            if side == self.side:
+                raise
+            raise KinetraceError(f"this backbone fails at side {side}; give --set backbone.side={self.side}") from error
         hidden = output.hidden_states
         layers = [hidden[round(depth * (len(hidden) - 1))] for depth in _DEPTHS]
         layers = [layer.flatten(2).mT if layer.ndim == 4 else layer for layer in layers]  # a convolutional network's
