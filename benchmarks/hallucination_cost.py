@@ -1,4 +1,4 @@
-"""The CPU time of `predict` with a default model of `hallucinate`, beside that of release 0.1.0; and its ONNX export."""
+"""The CPU time of `predict` with a default model of `hallucinate`, beside that of release 0.1.0; and its export."""
 
 import subprocess
 import tempfile
@@ -29,10 +29,11 @@ def exported(file, videos):
     session, differences, seconds = onnxruntime.InferenceSession(file.with_suffix(".onnx"), options), [], []
     for video, prediction in zip(videos, model.predict_many(videos), strict=True):
         with av.open(video) as container:
-            pictures = list(container.decode(video=0))
-        ticks = np.array([each.time - pictures[0].time for each in pictures]) * model.recipe.analysis.video.fps
-        shown = ticks.searchsorted(np.arange(int(ticks[-1] + 0.25) + 1) + 0.25) - 1
-        frames, start = np.array([pictures[n].to_ndarray(format="rgb24") for n in shown]), time.process_time()
+            frames = np.array([each.to_ndarray(format="rgb24") for each in container.decode(video=0)])
+        pace = kinetrace.info(video)["fps"] / model.recipe.analysis.video.fps
+        if abs(pace - 1) > 0.04:
+            frames = frames[(np.arange(0, len(frames) - 1 + 1e-3, pace) + 1e-3).astype(int)]
+        start = time.process_time()
         (found,) = session.run(None, {"frames": frames})
         seconds.append(time.process_time() - start)
         differences.append(np.abs(found - list(prediction.scores.values())).max())
@@ -56,9 +57,7 @@ def main(folder):
     header = ["CPU seconds", "one clip, with starting", f"{len(videos)} clips, with starting", "each further clip"]
     print_table(header, [[name, *(f"{value:.2f}" for value in values)] for name, values in rows.items()])
     difference, seconds = exported(model, videos)
-    print(
-        f"Exported: {seconds:.2f} CPU seconds a clip without decoding; probabilities differ by {difference:.4f} at most."
-    )
+    print(f"Exported: {seconds:.2f} CPU seconds a clip, decoded; probabilities differ by {difference:.4f} at most.")
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from kinetrace import KinetraceError
 from kinetrace.export import graph
 from kinetrace.networks.settings import BackboneSettings
 from kinetrace.video.resizing import resized
-from kinetrace.video.windows import ColourFrame, sliding_windows, whole_clip
+from kinetrace.video.windows import ColourFrame, at_each_step, sliding_windows, whole_clip
 from support import frames_of, rgb_frames, write_clips, write_table
 
 FORMAT_1 = Path(__file__).parents[1] / "model/format1"
@@ -117,14 +117,21 @@ def test_a_model_that_tracks_is_refused(name, tmp_path):
     assert not list(tmp_path.glob("*.onnx"))
 
 
-@given(st.integers(1, 400), st.sampled_from([0, 1, 16, 64]), st.integers(1, 70), st.sampled_from([2, 8, 9]))
-def test_windows_take_the_frames_that_prediction_takes(time, window, hop, frames):
-    shots = [ColourFrame(None, n, n, float(n)) for n in range(time)]
-    windows = (
-        sliding_windows(shots, length=window, hop=hop, frames=frames) if window else whole_clip(shots, frames=frames)
-    )
-    taken = [[each.shots[i].number for i in each.order] for each in windows]
-    assert graph._windows(time, BackboneSettings(window=window, hop=hop, frames=frames)).tolist() == taken
+@given(
+    st.integers(1, 300),
+    st.sampled_from([0, 1, 16, 64]),
+    st.integers(1, 70),
+    st.sampled_from([2, 8, 9]),
+    st.floats(0.8, 3),
+)
+def test_windows_take_the_frames_that_prediction_takes(count, window, hop, frames, pace):
+    shots = [ColourFrame(None, n, n, n * pace if window else n) for n in range(count)]
+    sliding = sliding_windows(shots, length=window, hop=hop, frames=frames, on_steps=True)
+    taken = [
+        [each.shots[i].number for i in each.order] for each in (sliding if window else whole_clip(shots, frames=frames))
+    ]
+    given = np.array([shot.number for shot in at_each_step(shots)])
+    assert given[graph._windows(len(given), BackboneSettings(window=window, hop=hop, frames=frames))].tolist() == taken
 
 
 @given(st.tuples(*[st.integers(1, 90)] * 4), st.integers(0, 100))

@@ -121,14 +121,17 @@ class WindowExtractor:
         assert settings.frames
         assert settings.side
         size = (settings.side, settings.side) if settings.crop == "none" else reader.framing.size
-        shots = noted(reader.shots(size if settings.scaler == "exact" else None))
+        exact = settings.scaler == "exact"
+        shots = noted(reader.shots(size if exact else None))
         people = self.boxes and PeopleBoxes(self.boxes, reader.framing)
         shots = with_successors(shots) if settings.flow else shots
         if self.grid:
             clock = required_clock(Reader(source, self._framing, self.source_fps).clock(), reader.video.path)
             windows = windows_over(shots, clock.steps[self.grid.lay(clock)[1]], frames=settings.frames)
         elif settings.window:
-            windows = sliding_windows(shots, length=settings.window, hop=settings.hop, frames=settings.frames)
+            windows = sliding_windows(
+                shots, length=settings.window, hop=settings.hop, frames=settings.frames, on_steps=exact
+            )
         else:
             windows = whole_clip(shots, frames=settings.frames)
         with Threads(threads) as pool:

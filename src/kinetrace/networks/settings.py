@@ -31,7 +31,7 @@ class BackboneSettings(Settings):
         "none" squeezes the whole frame into the square. "centre" takes the middle, and "person" the
         people, from frames that are first brought to `person_height`.
     scaler
-        "exact" resizes frames as an exported network does. "ffmpeg" is quicker on HD video.
+        "exact" takes and resizes frames as an exported network does. "ffmpeg" is quicker on HD video.
     flow
         Also run I3D's flow network.
     checksum

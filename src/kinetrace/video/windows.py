@@ -54,24 +54,29 @@ class Window:
     last: ColourFrame
 
 
-def sliding_windows(shots: Iterable[ColourFrame], *, length: int, hop: int, frames: int) -> Iterator[Window]:
+def sliding_windows(
+    shots: Iterable[ColourFrame], *, length: int, hop: int, frames: int, on_steps: bool = False
+) -> Iterator[Window]:
     """Windows of `length` steps that start every `hop` steps, each sampled evenly at `frames` frames.
 
     If half a hop or more is left over, a last window ends with the video. A video that is shorter
-    than one window is spread over one.
+    than one window is spread over one. With `on_steps`, only frames that `at_each_step` gives are taken.
     """
     recent: deque[ColourFrame] = deque()
     start, shot = 0, None
     for shot in shots:
         recent.append(shot)
         while shot.at >= start + length - 1 - 1e-6:
-            yield _sampled(list(recent), start, length, frames)
+            yield _sampled(list(recent), start, length, frames, on_steps)
             start += hop
-        while len(recent) > 1 and recent[1].at <= shot.at - length:
+        while len(recent) > 1 and recent[1].at <= shot.at - length - 1:
             recent.popleft()
-    if shot is not None and (start == 0 or shot.at + 1 - (start - hop + length) >= hop / 2):
-        span = min(length, shot.at + 1)
-        yield _sampled(list(recent), shot.at + 1 - span, span, frames)
+    if shot is None:
+        return
+    end = 1 + (int(shot.at + 1e-6) if on_steps else shot.at)
+    if start == 0 or end - (start - hop + length) >= hop / 2:
+        span = min(length, end)
+        yield _sampled(list(recent), end - span, span, frames, on_steps)
 
 
 def windows_over(shots: Iterable[ColourFrame], spans: np.ndarray, *, frames: int) -> Iterator[Window]:
@@ -86,9 +91,10 @@ def windows_over(shots: Iterable[ColourFrame], spans: np.ndarray, *, frames: int
     deque(shots, maxlen=0)
 
 
-def _sampled(shots: list[ColourFrame], start: float, length: float, frames: int) -> Window:
+def _sampled(shots: list[ColourFrame], start: float, length: float, frames: int, on_steps: bool = False) -> Window:
     times = np.array([shot.at for shot in shots])
     wanted = np.r_[start, start + np.arange(frames) * length / frames, start + length - 1]
+    wanted = np.floor(wanted) if on_steps else wanted
     first, *picks, last = (times.searchsorted(wanted + 1e-6, "right") - 1).clip(min=0)  # what was on screen then
     distinct, order = np.unique(picks, return_inverse=True)
     return Window([shots[i] for i in distinct], order, shots[first], shots[last])
