@@ -21,6 +21,16 @@ def seconds_to_predict(command, model, videos, folder):
         return measure(*command, "predict", model, *videos, "--cache", cache, "--jobs", 1, "-q").cpu_seconds
 
 
+def frames_of(video, fps):
+    """As the manual says to take them."""
+    with av.open(video) as container:
+        pictures = list(container.decode(video=0))
+    steps = np.diff(sorted(picture.time for picture in pictures)) * fps
+    times = np.cumsum([0, *np.where(abs(steps - steps.round()) < 0.05, steps.round(), steps)])
+    shown = times.searchsorted(np.arange(int(times[-1] + 1e-6) + 1) + 1e-6) - 1
+    return np.array([pictures[n].to_ndarray(format="rgb24") for n in shown])
+
+
 def exported(file, videos):
     """The largest difference in a probability, and the network's CPU seconds a clip."""
     model, options = kinetrace.load(file), onnxruntime.SessionOptions()
@@ -28,16 +38,10 @@ def exported(file, videos):
     options.intra_op_num_threads = 1
     session, differences, seconds = onnxruntime.InferenceSession(file.with_suffix(".onnx"), options), [], []
     for video, prediction in zip(videos, model.predict_many(videos), strict=True):
-        with av.open(video) as container:
-            frames = np.array([each.to_ndarray(format="rgb24") for each in container.decode(video=0)])
-        pace = kinetrace.info(video)["fps"] / model.recipe.analysis.video.fps
-        if abs(pace - 1) > 0.04:
-            frames = frames[(np.arange(0, len(frames) - 1 + 1e-3, pace) + 1e-3).astype(int)]
-        start = time.process_time()
+        frames, start = frames_of(video, model.recipe.analysis.video.fps), time.process_time()
         (found,) = session.run(None, {"frames": frames})
         seconds.append(time.process_time() - start)
         differences.append(np.abs(found - list(prediction.scores.values())).max())
-    print(np.round(differences, 4))
     return max(differences), np.mean(seconds)
 
 
@@ -56,7 +60,7 @@ def main(folder):
     rows["ratio"] = rows["today"] / rows["0.1.0"]
     header = ["CPU seconds", "one clip, with starting", f"{len(videos)} clips, with starting", "each further clip"]
     print_table(header, [[name, *(f"{value:.2f}" for value in values)] for name, values in rows.items()])
-    difference, seconds = exported(model, videos)
+    difference, seconds = exported(model, [*videos, *sorted(require_real_data().glob("ut-*/*/*.avi"))[::6]])
     print(f"Exported: {seconds:.2f} CPU seconds a clip, decoded; probabilities differ by {difference:.4f} at most.")
 
 

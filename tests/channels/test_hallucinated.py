@@ -122,6 +122,12 @@ def test_reused_streams_need_no_tracking_and_are_never_tested_on_their_own_foota
         kinetrace.evaluate(clips, streams=donor, folds=2, **quick)
     with pytest.raises(KinetraceError, match="give --streams or --unlabelled"):
         kinetrace.train(new_clips, streams=donor, unlabelled=clips, **quick)
+    with pytest.raises(InputError, match="has no crop, and so must this model"):
+        kinetrace.evaluate(clips, streams=donor, crop=(0, 0, 99, 99), folds=2, **quick)
+    with pytest.raises(KinetraceError, match="give --method hallucinate"):
+        kinetrace.train(new_clips, streams=donor)
+    with pytest.raises(InputError, match=r"typo\.mp4: no such file"):
+        kinetrace.train(new_clips, unlabelled="typo.mp4", **quick)
     model.save(donor)
     with pytest.raises(InputError, match="has no streams to reuse"):
         kinetrace.train(new_clips, streams=donor, **quick)

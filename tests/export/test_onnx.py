@@ -1,6 +1,8 @@
 """An exported network gives its model's probabilities, with nothing of kinetrace."""
 
 import json
+import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -78,6 +80,8 @@ def test_the_network_agrees_with_its_model(config, tinted, i3d_weights, tmp_path
     kinetrace.export_onnx(model, tmp_path / "model.onnx", **weights)
     session = check_agreement(model, tmp_path / "model.onnx", clips_of_many_shapes(), **weights)
     facts = {key: json.loads(value) for key, value in session.get_modelmeta().custom_metadata_map.items()}
+    crop = [facts.pop(key, None) for key in ("crop", "crop_frame")]
+    assert crop == ([[10, 5, 141, 100], [160, 120]] if "video" in config else [None, None])
     assert facts == {"classes": ["jump", "squat", "wave"], "fps": 25, "multi_label": False, "min_frames": 16}
     assert session.get_inputs()[0].shape == ["time", "height", "width", 3]
 
@@ -96,6 +100,12 @@ def test_the_command_writes_a_file_that_stands_alone(tinted, run, tmp_path):
     content = file.read_bytes()
     assert content[2:13] == b"\x12\x09kinetrace"
     assert b".py" not in content
+    shutil.copy(videos[-1], "new.mp4")
+    (manual,) = re.findall(
+        r"```py\n(.*?)```", (Path(__file__).parents[2] / "docs/deep.md").read_text("utf-8"), re.DOTALL
+    )
+    exec(manual, found := {})
+    assert found["probabilities"] == pytest.approx(list(model.predict("new.mp4").scores.values()), abs=0.005)
     np.save(tmp_path / "frames.npy", rgb_frames(videos[-1]))
     said = subprocess.check_output([sys.executable, "-c", ALONE, file, tmp_path / "frames.npy"], text=True)
     assert list(map(float, said.split())) == pytest.approx(list(model.predict(videos[-1]).scores.values()), abs=0.005)

@@ -102,7 +102,7 @@ def evaluate(
     with single_threaded_libraries():
         if model is not None:
             return _test(listed, model, background, recipe.seed, store)
-        extra = find_unlabelled(unlabelled, recipe, store)
+        extra = find_unlabelled(unlabelled, recipe)
         plan = plan_folds(listed, recipe, store, count=folds, background=background)
         result = cross_validate(plan, recipe, store, extra, watch=diagnose)[0]
         if diagnose:

@@ -30,7 +30,7 @@ def export_onnx(model: Model | PathLike, output: PathLike, **options: Unpack[Run
 
     Its input "frames" is one clip: uint8 RGB of shape (time, height, width, 3), of any size, at the model's rate.
     Its output "probabilities" has a value for each class. Its metadata has "classes", "fps", "multi_label" and
-    "min_frames", each as JSON.
+    "min_frames", and with a crop "crop" and "crop_frame", each as JSON.
 
     Parameters
     ----------
@@ -102,7 +102,7 @@ def _describe(network: Any, model: Model) -> None:
         "fps": analysis.video.fps,
         "multi_label": model.multi_label,
         "min_frames": analysis.tracker.length + 1,
-    }
+    } | ({"crop": analysis.video.crop, "crop_frame": analysis.video.crop_frame} if analysis.video.crop else {})
     for key, value in facts.items():
         network.metadata_props.add(key=key, value=json.dumps(value, ensure_ascii=False))
     del graph.value_info[:]  # it has the exporter's names for the axes

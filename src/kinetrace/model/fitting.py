@@ -42,15 +42,15 @@ from kinetrace.networks.loading import load_backbone, require_deep_extra
 _log = logging.getLogger("kinetrace")
 
 
-def find_unlabelled(unlabelled: PathLike | Iterable[PathLike], recipe: Recipe, store: FeatureStore) -> list[Path]:
+def find_unlabelled(unlabelled: PathLike | Iterable[PathLike], recipe: Recipe) -> list[Path]:
     found, errors = expand(unlabelled)
     if (found or errors) and not recipe.preset.learns_from_unlabelled:
         learners = " and ".join(name for name, method in METHODS.items() if method.learns_from_unlabelled)
         raise KinetraceError(f"only {learners} learns from unlabelled footage, not {recipe.method}")
     if (found or errors) and recipe.settings["targets"].reuse:
         raise KinetraceError("streams that are reused learn nothing more, so give --streams or --unlabelled")
-    for error in errors:
-        store.fail(Path(error.path), error)
+    if errors:
+        raise errors[0]
     return [video.path for video in found]
 
 

@@ -12,6 +12,7 @@ from kinetrace.checks import suggestion
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.files import read_text
 from kinetrace.execution.runtime import PathLike, RunOptions, Runtime
+from kinetrace.model.methods import DEFAULT_METHOD, METHODS
 from kinetrace.model.recipe import Recipe
 from kinetrace.model.unused import unused_settings
 
@@ -122,6 +123,9 @@ def read_options(
                 ):
                     overridden[f"--set {'.'.join(filter(None, (section, key)))}"] = f"the option {name} overrides it"
                 settings[key] = os.fspath(value) if isinstance(value, os.PathLike) else value
+    chosen = METHODS.get(str(table.get("method", DEFAULT_METHOD)))
+    if options.get("streams") and chosen and not chosen.learns_from_unlabelled:
+        raise KinetraceError("only method hallucinate has streams to reuse; give --method hallucinate")
     try:
         recipe = Recipe.from_table(table)
     except KinetraceError as error:

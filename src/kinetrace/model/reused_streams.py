@@ -41,4 +41,7 @@ def reused_streams(recipe: Recipe) -> ReusedStreams | None:
         raise InputError(path, "has no streams to reuse; train it with --method hallucinate, and no [network]")
     if lacking := set(targets.streams) - set(model.recipe.settings["targets"].streams):
         raise InputError(path, f"has no stream {min(lacking)!r}; leave that out of targets.streams")
+    if (crop := model.recipe.analysis.video.crop) != recipe.analysis.video.crop:
+        own = f"the crop {','.join(map(str, crop))}" if crop else "no crop"
+        raise InputError(path, f"has {own}, and so must this model, or no test could avoid what its streams saw")
     return ReusedStreams(path, channel.arrays(), model.seen)

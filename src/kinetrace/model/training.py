@@ -87,7 +87,7 @@ def train(
     wanted, purpose = listed.without_split("test"), "training, which holds some out to calibrate its scores,"
     if not wanted.segmented:  # else background may be the second class, and a row several clips
         check_classes(wanted, at_least=2, purpose=purpose)
-    extra, videos = find_unlabelled(unlabelled, recipe, store), set(wanted.paths)
+    extra, videos = find_unlabelled(unlabelled, recipe), set(wanted.paths)
     with single_threaded_libraries():
         analysis = choose_analysis(wanted, recipe, store)
         for path, clip in store.features(wanted.paths, analysis).items():
