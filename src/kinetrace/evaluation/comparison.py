@@ -147,7 +147,7 @@ def compare(
     if options.get("backbone") and not any(recipe.analysis.backbone for recipe in recipes):
         note_unused({"backbone": "none of these methods has one"})
     listed = read_dataset(data, labels=labels, groups=groups, group_by=group_by)
-    extra = find_unlabelled(unlabelled, max(recipes, key=lambda r: r.preset.learns_from_unlabelled), store)
+    extra = find_unlabelled(unlabelled, max(recipes, key=lambda r: r.preset.learns_from_unlabelled))
     settled = [replace(recipe, analysis=choose_analysis(listed, recipe, store)) for recipe in recipes]
     readable = listed.where(path not in store.failures for path in listed.paths)
     with single_threaded_libraries(), costs_of(readable, settled[0].analysis.video, store.runtime) as costs:
