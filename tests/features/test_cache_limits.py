@@ -5,7 +5,7 @@ import pytest
 
 from kinetrace import InputError
 from kinetrace.execution.runtime import Runtime
-from kinetrace.features import track_table
+from kinetrace.features import sources, track_table
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.pipeline import features_of
 from support import moving_square, write_video
@@ -19,8 +19,8 @@ def video(tmp_path):
 @pytest.fixture
 def passes(monkeypatch):
     """Those in this process. A video's first is in a worker."""
-    seen, begin = [], track_table.begin_pass
-    monkeypatch.setattr(track_table, "begin_pass", lambda path, *a: seen.append(path) or begin(path, *a))
+    seen, begin = [], sources._VideoPass
+    monkeypatch.setattr(sources, "_VideoPass", lambda path, *a: seen.append(path) or begin(path, *a))
     return seen
 
 
@@ -61,8 +61,8 @@ def test_a_changed_file_is_never_stored_under_the_old_ones_key(video, tmp_path, 
 
 
 def test_a_file_that_changes_while_it_is_tracked_is_not_kept(video, tmp_path, monkeypatch):
-    begin, cache = track_table.begin_pass, Runtime.of(cache=tmp_path / "cache").feature_cache
-    monkeypatch.setattr(track_table, "begin_pass", lambda path, *a: begin(write_video(path, moving_square(30)), *a))
+    begin, cache = sources._VideoPass, Runtime.of(cache=tmp_path / "cache").feature_cache
+    monkeypatch.setattr(sources, "_VideoPass", lambda path, *a: begin(write_video(path, moving_square(30)), *a))
     with pytest.raises(InputError, match="it changed while it was in use"):
         track_table.table_of_file(video, 1, analysis=Analysis(), cache=cache, boxes=None)
     assert cache.usage() == (0, 0)

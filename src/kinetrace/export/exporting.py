@@ -48,9 +48,9 @@ def export_onnx(model: Model | PathLike, output: PathLike, **options: Unpack[Run
 
     Examples
     --------
-    >>> kinetrace.export_onnx("model.safetensors", "model.onnx")
+    >>> kinetrace.export_onnx("model.safetensors", "model.onnx")  # doctest: +ELLIPSIS
     Traceback (most recent call last):
-    kinetrace.errors.KinetraceError: a model of auto cannot be exported: ...
+    kinetrace.errors.KinetraceError: ... cannot be exported: it tracks points to predict, ...
     """
     model, output = as_model(model), Path(output)
     if obstacle := _obstacle(model):

@@ -49,6 +49,7 @@ def find_unlabelled(unlabelled: PathLike | Iterable[PathLike], recipe: Recipe) -
         raise KinetraceError(f"only {learners} learns from unlabelled footage, not {recipe.method}")
     if (found or errors) and recipe.settings["targets"].reuse:
         raise KinetraceError("streams that are reused learn nothing more, so give --streams or --unlabelled")
+    errors += [InputError(video.path, "no such file or folder") for video in found if not video.path.exists()]
     if errors:
         raise errors[0]
     return [video.path for video in found]

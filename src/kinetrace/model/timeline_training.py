@@ -1,6 +1,7 @@
 """Giving a model a timeline head, from the same clips and recordings as it learned from."""
 
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from kinetrace.data.spans import common, total, union, without
 from kinetrace.features.examples import Examples
 from kinetrace.features.footage import Footage, signatures_of
 from kinetrace.features.store import FeatureStore
+from kinetrace.model.class_checks import resting_classes
 from kinetrace.model.fitting import calibration_folds
 from kinetrace.model.model import Model
 from kinetrace.model.timeline_fitting import fit_timeline_head
@@ -28,6 +30,9 @@ def with_timeline_head(model: Model, data: Dataset, store: FeatureStore) -> Mode
     data = store.examples(data, analysis).long_enough()
     if not data.clips or not all(clip.summary.clock for clip in data.selections):
         return model
+    if not model.recipe.analysis.track:  # only now is it known what is still
+        resting = resting_classes(data.selections, data.targets(model.classes))
+        model = replace(model, resting_classes=tuple(compress(model.classes, resting)))
     folds, material, taken = calibration_folds(data, model.recipe), Material(model.actions), dict[Path, np.ndarray]()
     pieces, reels = dict[Path, list[int]](), dict[int, list[int]]()
     for index, clip in enumerate(data.clips):
