@@ -1,6 +1,6 @@
 """Resizing by plain arithmetic, which an exported network repeats to the last grey level.
 
-Backbones notice the difference between two libraries' scalers: it moves a probability by up to a quarter.
+Backbones notice the difference between two libraries' scalers: it moves X-CLIP's centred features by a tenth.
 """
 
 from functools import lru_cache
