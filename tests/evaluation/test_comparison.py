@@ -7,6 +7,7 @@ import pytest
 import kinetrace
 from kinetrace import KinetraceError, Prediction
 from kinetrace.data.clips import Clip
+from kinetrace.evaluation.comparison import options_for
 from kinetrace.evaluation.results import Trial, difference
 from support import SMALL
 
@@ -45,3 +46,8 @@ def test_what_counts_as_noise(wins, group_size, noise):
 
     found = difference(trials(0), trials(wins), seed=0)
     assert (found.gain, found.within_noise) == (wins / 100, noise)
+
+
+def test_only_hallucinate_is_given_streams():
+    options = {"streams": "other.safetensors", "jobs": 1}
+    assert [options_for(method, options) for method in ("auto", "hallucinate")] == [{"jobs": 1}, options]

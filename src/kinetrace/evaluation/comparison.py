@@ -146,6 +146,8 @@ def compare(
     note_unused({name: why for name, why in asked[0][2].items() if all(name in unused for _, _, unused in asked)})
     if options.get("backbone") and not any(recipe.analysis.backbone for recipe in recipes):
         note_unused({"backbone": "none of these methods has one"})
+    if options.get("streams") and not any(recipe.preset.learns_from_unlabelled for recipe in recipes):
+        note_unused({"streams": "none of these methods has any"})
     listed = read_dataset(data, labels=labels, groups=groups, group_by=group_by)
     extra = find_unlabelled(unlabelled, max(recipes, key=lambda r: r.preset.learns_from_unlabelled))
     settled = [replace(recipe, analysis=choose_analysis(listed, recipe, store)) for recipe in recipes]
@@ -170,7 +172,8 @@ def options_for(method: str, options: Any) -> Any:
     """Without the options that only other methods take."""
     if (preset := METHODS.get(method)) is None:
         return options
-    takes = {"backbone": Needs.BACKBONE in preset.needs, "unlabelled": preset.learns_from_unlabelled}
+    has_streams = preset.learns_from_unlabelled
+    takes = {"backbone": Needs.BACKBONE in preset.needs, "unlabelled": has_streams, "streams": has_streams}
     return {name: value for name, value in options.items() if takes.get(name, True)}
 
 
