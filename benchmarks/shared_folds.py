@@ -25,9 +25,8 @@ class SharedFold:
         )
         self.tests, self._truth = examples.where(test).selections, examples.targets(examples.classes)[test]
 
-    def fitted(self, channel, encoded=None):
-        """Fit a channel, unless its training vectors are given."""
-        encoded = encoded or channel.fit(self.training, self._runtime)
+    def fitted(self, channel):
+        encoded = channel.fit(self.training, self._runtime)
         return Fitted(channel, encoded, list(map(channel.encode, self.tests)))
 
     def right(self, channels, *, weighed=True):

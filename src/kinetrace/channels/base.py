@@ -10,9 +10,10 @@ import numpy as np
 
 from kinetrace.channels.kernels import Kernel, LinearKernel
 from kinetrace.channels.stream_errors import StreamErrors
-from kinetrace.channels.vectors import Vectors
+from kinetrace.channels.vectors import Vectors, gather
 from kinetrace.data.folds import Fold
 from kinetrace.execution.runtime import Runtime
+from kinetrace.execution.spreading import for_each_clip
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.selection import Selection
 from kinetrace.settings import Settings
@@ -120,6 +121,11 @@ class Channel(ABC):
     @abstractmethod
     def encode(self, selection: Selection) -> np.ndarray:
         """The vector that the head judges."""
+
+    def encode_all(self, selections: Sequence[Selection], runtime: Runtime) -> Vectors:
+        """On all cores, with progress. Many vectors go to a file."""
+        vectors = runtime.progress(for_each_clip(self.encode, selections, runtime), "Encoding", len(selections))
+        return gather(vectors, len(selections), runtime.feature_cache.folder)
 
     def encode_windows(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
         """What `encode` gives for each (start, stop) in steps. Starts and stops must not decrease."""

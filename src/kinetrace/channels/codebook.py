@@ -10,11 +10,9 @@ import numpy as np
 
 from kinetrace.channels.attribution import shares_of_mean, through_normalisation
 from kinetrace.channels.base import Channel, Encoded, TrainingSet
-from kinetrace.channels.vectors import gather
 from kinetrace.encoding.pooling import pool_windows
 from kinetrace.encoding.sets import SetEncoder
 from kinetrace.execution.runtime import Runtime
-from kinetrace.execution.spreading import for_each_clip
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.sampling import sample_descriptors
 from kinetrace.features.selection import FEW_TRAJECTORIES, Selection
@@ -83,9 +81,7 @@ class CodebookChannel(Channel):
             sample = self._sample(data, runtime)
             self.encoder = self._new_encoder(len(sample), data.seed, runtime.jobs).fit(sample)
         del sample
-        count = len(data.selections)
-        vectors = runtime.progress(for_each_clip(self.encode, data.selections, runtime), "Encoding", count)
-        return Encoded(gather(vectors, count, runtime.feature_cache.folder))
+        return Encoded(self.encode_all(data.selections, runtime))
 
     def features(self, selection: Selection) -> np.ndarray:
         """The vector without stillness."""

@@ -18,10 +18,8 @@ from kinetrace.channels.local_targets import (
 )
 from kinetrace.channels.stream_errors import StreamErrors
 from kinetrace.channels.targets import TargetSettings
-from kinetrace.channels.vectors import gather
 from kinetrace.errors import KinetraceError
 from kinetrace.execution.runtime import Runtime
-from kinetrace.execution.spreading import for_each_clip
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.folding import MOST_DRAWN
 from kinetrace.features.selection import Selection
@@ -71,9 +69,7 @@ class Hallucinated(Channel):
             with single_threaded_networks():
                 self.network.learn(sample.patches, codes, self._settings.streams, data.seed, runtime.progress)
             errors += self._errors("trained", books, data)
-        count = len(data.selections)
-        vectors = runtime.progress(for_each_clip(self.encode, data.selections, runtime), "Encoding", count)
-        return Encoded(gather(vectors, count, runtime.feature_cache.folder), stream_errors=errors)
+        return Encoded(self.encode_all(data.selections, runtime), stream_errors=errors)
 
     def _sample(self, data: TrainingSet, runtime: Runtime) -> Sample:
         return draw_sample([*data.selections, *data.unlabelled], self._settings.sample_size, data.seed, runtime)

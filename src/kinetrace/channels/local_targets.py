@@ -12,8 +12,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from kinetrace.channels.fisher import mixture_size
 from kinetrace.channels.targets import TargetSettings
 from kinetrace.channels.words import vocabulary_size
-from kinetrace.encoding import PCA, DiagonalMixture, KMeans
+from kinetrace.encoding import DiagonalMixture, KMeans
 from kinetrace.encoding.blocks import column_parts
+from kinetrace.encoding.pca import pcas_by_part
 from kinetrace.execution.runtime import Runtime
 from kinetrace.execution.threads import Threads
 from kinetrace.features.folding import weights_of
@@ -122,21 +123,21 @@ class Codebooks:
     def fit(self, sample: Sample, settings: TargetSettings, seed: int, jobs: int) -> Self:
         rows = sample.rows
         self._parts = column_parts(sample.sizes, rows.shape[1] - 1)
-        self._pcas = [PCA(max(int((at.stop - at.start) * _KEPT), 1)).fit(rows[:, at]) for at in self._parts]
-        self._usual_length, self._spread = rows[:, -1].mean(), np.float32(1)
-        self._spread = self._reduced(rows).std() + np.float32(1e-6)
-        reduced, options = self._reduced(rows), {"random_state": seed, "n_jobs": jobs}
+        self._pcas, self._usual_length = pcas_by_part(rows, self._parts, _KEPT), rows[:, -1].mean()
+        projected = self._projected(rows)
+        self._spread = projected.std() + np.float32(1e-6)
+        reduced, options = projected / self._spread, {"random_state": seed, "n_jobs": jobs}
         self.mixture = DiagonalMixture(mixture_size(settings.gaussians, len(rows)), **options).fit(reduced)
         self.vocabulary = KMeans(vocabulary_size(settings.words, len(rows)), **options).fit(reduced)
         return self
 
-    def _reduced(self, rows: np.ndarray) -> np.ndarray:
+    def _projected(self, rows: np.ndarray) -> np.ndarray:
         parts = [pca.project(rows[:, at]) for pca, at in zip(self._pcas, self._parts, strict=True)]
-        return np.column_stack([*parts, _LENGTH_SCALE * (rows[:, -1] - self._usual_length)]) / self._spread
+        return np.column_stack([*parts, _LENGTH_SCALE * (rows[:, -1] - self._usual_length)])
 
     def codes(self, rows: np.ndarray, empty: int = 0) -> Codes:
         """Of some trajectories, and then of places without one."""
-        reduced = self._reduced(rows)
+        reduced = self._projected(rows) / self._spread
         posteriors = self.mixture.transform(reduced).astype(np.float32)
         found = (np.ones(len(rows), np.float32), self.vocabulary.predict(reduced), posteriors, reduced)
         return Codes(*(np.concatenate([each, np.zeros((empty, *each.shape[1:]), each.dtype)]) for each in found))

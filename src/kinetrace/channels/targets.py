@@ -10,8 +10,9 @@ import numpy as np
 from kinetrace.channels.attribution import shares_of_mean, through_normalisation
 from kinetrace.channels.fisher import mixture_size
 from kinetrace.channels.words import vocabulary_size
-from kinetrace.encoding import PCA, BagOfWords, FisherVector, L2Normalizer, PowerNormalizer
+from kinetrace.encoding import BagOfWords, FisherVector, L2Normalizer, PowerNormalizer
 from kinetrace.encoding.blocks import column_parts
+from kinetrace.encoding.pca import pcas_by_part
 from kinetrace.encoding.pooling import pool_windows
 from kinetrace.encoding.sets import SetEncoder
 from kinetrace.execution.runtime import Runtime
@@ -83,11 +84,9 @@ class Targets:
 
     def _flattened(self, sample: np.ndarray) -> np.ndarray:
         """Onto the half of each descriptor's dimensions that PCA keeps. Words that lie there ignore the other half."""
-        parts = [sample[:, at] for at in column_parts(self._sizes, sample.shape[1])]
-        pcas = [PCA(max(part.shape[1] // 2, 1)).fit(part) for part in parts]
-        return np.hstack(
-            [pca.project(part) @ pca.components_ + pca.mean_ for pca, part in zip(pcas, parts, strict=True)]
-        )
+        parts = column_parts(self._sizes, sample.shape[1])
+        each = zip(pcas_by_part(sample, parts, keep=0.5), parts, strict=True)
+        return np.hstack([pca.project(sample[:, part]) @ pca.components_ + pca.mean_ for pca, part in each])
 
     def of(self, clip: Selection) -> Iterator[dict[str, np.ndarray]]:
         """For each window, a vector for each stream. A trajectory belongs to the windows that hold its middle."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from kinetrace.encoding.blocks import column_parts
 from kinetrace.encoding.mixture import DiagonalMixture
-from kinetrace.encoding.pca import PCA
+from kinetrace.encoding.pca import PCA, pcas_by_part
 from kinetrace.encoding.posteriors import Scorer
 from kinetrace.encoding.sets import Pooler, SetEncoder
 
@@ -75,8 +75,7 @@ class FisherVector(SetEncoder):
     def _fit_rows(self, rows: np.ndarray) -> None:
         self.pcas_ = []
         if self.keep is not None:
-            for part in column_parts(self.sizes, rows.shape[1] - self.appended):
-                self.pcas_.append(PCA(max(int((part.stop - part.start) * self.keep), 1)).fit(rows[:, part]))
+            self.pcas_ = pcas_by_part(rows, column_parts(self.sizes, rows.shape[1] - self.appended), self.keep)
         self.mixtures_ = [self._mixture().fit(reduced) for reduced in self._reduce(rows)]
 
     def _mixture(self) -> DiagonalMixture:

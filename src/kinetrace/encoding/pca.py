@@ -1,5 +1,6 @@
 """Principal component analysis."""
 
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -61,3 +62,8 @@ class PCA(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
+
+
+def pcas_by_part(rows: np.ndarray, parts: Iterable[slice], keep: float) -> list[PCA]:
+    """One for each part of the columns, which keeps that share of its dimensions."""
+    return [PCA(max(int((part.stop - part.start) * keep), 1)).fit(rows[:, part]) for part in parts]

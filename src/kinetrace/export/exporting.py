@@ -94,7 +94,7 @@ def _obstacle(model: Model) -> str | None:
 def _describe(network: Any, model: Model) -> None:
     """Add the model's facts, and drop the exporter's notes, which name files on this machine."""
     analysis, graph = model.recipe.for_prediction, network.graph
-    for part in (network, graph, *graph.node, *graph.input, *graph.output, *graph.initializer, *graph.value_info):
+    for part in (network, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     facts = {

@@ -170,16 +170,14 @@ def extract_each(
 
 def _plan(features: str, recipe: Recipe, model: Model | None, grid: Grid | None) -> tuple[Analysis, _Describe]:
     """How to analyse a video, and what to write of it."""
+    tracking = replace(recipe.analysis, maps=False, backbone=None)
     if features == "texture":
-        return replace(recipe.analysis, track=True, positions=True, maps=False, backbone=None), partial(
-            _textures, recipe
-        )
+        return replace(tracking, track=True, positions=True), partial(_textures, recipe)
     if features == "backbone":
         if recipe.analysis.backbone is None:
             raise KinetraceError(f"a model of method {recipe.method} has no backbone")
         return replace(recipe.analysis, track=False, maps=False, views=0, grid=grid), partial(_backbone_windows, grid)
     channel = model.head.channels.get(_FEATURES[features].channel or "") if model else None
-    tracking = replace(recipe.analysis, maps=False, backbone=None)
     if isinstance(channel, CodebookChannel) and grid:
         return tracking, partial(_pooled_windows, channel, grid)
     if isinstance(channel, CodebookChannel | Texture):

@@ -129,8 +129,8 @@ def _fit(
     classes, clips = data.classes, data.selections
     targets = data.targets(classes)
     head, held_out = recipe.new_head(), calibration_folds(data, recipe)
-    # Fingerprints depend on the analysis.
     streams = reused_streams(recipe)
+    # Fingerprints depend on the analysis.
     hidden = store.features(unseen if unlabelled or streams else (), recipe.analysis)
     if streams:
         streams.check_unseen(hidden)

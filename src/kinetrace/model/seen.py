@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from kinetrace.features.footage import Footage, without_copies
-from kinetrace.video.signature import Signature, SignatureRecorder
+from kinetrace.video.signature import Signature
 
 _KEPT_MOMENTS = 16
 
@@ -40,7 +40,7 @@ class Seen:
             "fingerprints": np.array([list(bytes.fromhex(each.video)) for each in self.footage], np.uint8),
             "spans": np.array([(each.start, each.end) for each in self.footage], float),
             "signatures.index": np.array([(row_of[video], len(s.moments), s.length) for video, s in signatures]),
-            **Signature.join([SignatureRecorder().signature(), *self.signatures.values()]).arrays("signatures"),
+            **Signature.join(list(self.signatures.values())).arrays("signatures"),
         }
 
     @classmethod

@@ -66,6 +66,7 @@ class Signature:
 
     @classmethod
     def join(cls, signatures: Sequence["Signature"]) -> "Signature":
+        signatures = signatures or [SignatureRecorder().signature()]
         moments, changes, sizes = (np.concatenate([getattr(each, name) for each in signatures]) for name in _ARRAYS)
         return cls(moments, changes, sizes, 0)
 
