@@ -45,6 +45,28 @@ def test_operations_match_numpy(table):
     np.testing.assert_allclose(out.T[4], expected[4], rtol=1e-5)
 
 
+@numba.njit
+def regroupings(values, starts, out):
+    evens, odds = simd.unzip(load(values, 0), load(values, 8))
+    for i, row in enumerate((evens, odds) + simd.zip_up(evens, odds) + simd.load_fours(values, starts, 0, 1)):  # noqa: RUF005
+        store(out, (i, 0), row)
+
+
+@given(arrays(np.int32, 8, elements=st.integers(0, 35)), arrays(np.uint8, 32, elements=st.integers(0, 15)))
+def test_values_are_regrouped(starts, offsets):
+    values, out, picked = np.arange(40, dtype=np.float32), np.empty((8, 8), np.float32), np.zeros(32, np.uint8)
+    regroupings(values, starts, out)
+    expected = [values[:16:2], values[1:16:2], values[:8], values[8:16], *(starts + i for i in (1, 2, 3, 4))]
+    np.testing.assert_array_equal(out, expected)
+    copy_sixteen(values.astype(np.uint8), offsets, picked)
+    np.testing.assert_array_equal(picked, [0] * 16 + list(offsets[16:] + 3))
+
+
+@numba.njit
+def copy_sixteen(values, offsets, out):
+    simd.copy_picked(values, 3, offsets, 16, out)
+
+
 @pytest.mark.parametrize("index", [(0, 9), (0, -1), (2, 0)])
 def test_bounds_checking_covers_every_lane(index):
     read = numba.njit(boundscheck=True)(lambda table, at: simd.total(load(table, at)))

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
@@ -51,8 +52,11 @@ def _compiled(function: _Function, *, nogil: bool) -> _Function:
 
 
 def inline(function: _Function) -> _Function:
-    """Compile a helper into the kernels that call it."""
-    return cast(_Function, numba.njit(forceinline=True, error_model="numpy")(function))
+    """Compile a helper into the kernels that call it. It cannot allocate or return an array.
+
+    In return it counts no references, which are atomic, and would else stay in its inner loops.
+    """
+    return cast(_Function, numba.njit(forceinline=True, error_model="numpy", _nrt=False)(function))
 
 
 @numba.extending.register_jitable
@@ -67,6 +71,7 @@ class _LanesType(types.Type):
 
 
 _lanes = _LanesType()
+_PAIR = types.containers.UniTuple(_lanes, 2)
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTS = ir.VectorType(_INT, LANES)
@@ -211,33 +216,35 @@ def largest(_: Any, a: Any) -> Any:
     return _lanewise(larger, a, result=types.float32)
 
 
+def _permuted(builder: Any, vector: Any, order: Any) -> Any:
+    """LLVM knows this pattern, and makes one instruction of it."""
+    picked = ir.Constant(vector.type, ir.Undefined)
+    for lane in map(_INT, range(vector.type.count)):
+        value = builder.extract_element(vector, builder.extract_element(order, lane))
+        picked = builder.insert_element(picked, value, lane)
+    return picked
+
+
 @intrinsic
 def pick(_: Any, a: Any, indices: Any) -> Any:
     """``a[indices]``, for whole numbers from 0 to 7."""
+    return _lanewise(lambda ir_, x, order: _permuted(ir_, x, ir_.fptosi(order, _INTS)), a, indices)
 
-    def emit(builder: Any, x: Any, order: Any) -> Any:
-        order = builder.fptosi(order, _INTS)
-        picked = ir.Constant(_FLOATS, ir.Undefined)
-        for lane in map(_INT, range(LANES)):
-            value = builder.extract_element(x, builder.extract_element(order, lane))
-            picked = builder.insert_element(picked, value, lane)
-        return picked
 
-    return _lanewise(emit, a, indices)
+_TRANSPOSING = [
+    (1, [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]),
+    (2, [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]),
+    (4, [0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]),
+]
 
 
 @intrinsic
 def transpose(_: Any, rows: Any) -> Any:
     """Transpose a tuple of eight vectors."""
-    stages = [
-        (1, [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]),
-        (2, [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]),
-        (4, [0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15]),
-    ]
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         v = cgutils.unpack_tuple(builder, values[0])
-        for distance, low, high in stages:
+        for distance, low, high in _TRANSPOSING:
             v = [
                 _shuffle(builder, v[i & ~distance], v[i | distance], high if i & distance else low)
                 for i in range(LANES)
@@ -245,6 +252,27 @@ def transpose(_: Any, rows: Any) -> Any:
         return context.make_tuple(builder, rows, [v[i] for i in (0, 2, 1, 3, 4, 6, 5, 7)])
 
     return rows(rows), generate
+
+
+def _regrouped(first: list[int], second: list[int]) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return context.make_tuple(
+            builder, signature.return_type, [_shuffle(builder, values[0], values[1], o) for o in (first, second)]
+        )
+
+    return _PAIR(_lanes, _lanes), generate
+
+
+@intrinsic
+def unzip(_: Any, a: Any, b: Any) -> Any:
+    """The even and the odd ones of sixteen values."""
+    return _regrouped([*range(0, 2 * LANES, 2)], [*range(1, 2 * LANES, 2)])
+
+
+@intrinsic
+def zip_up(_: Any, evens: Any, odds: Any) -> Any:
+    """The reverse of `unzip`."""
+    return _regrouped([0, 8, 1, 9, 2, 10, 3, 11], [4, 12, 5, 13, 6, 14, 7, 15])
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any, count: int) -> Any:
@@ -276,6 +304,60 @@ def load(_: Any, array: Any, index: Any) -> Any:
         return value if array.dtype == types.float32 else builder.uitofp(value, _FLOATS)
 
     return (_lanes(array, index), generate) if array.dtype in (types.float32, types.uint8) else None
+
+
+@intrinsic
+def _load_halves(_: Any, array: Any, first: Any, second: Any) -> Any:
+    """Four values from each of two places in a flat float32 array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        half = ir.VectorType(ir.FloatType(), LANES // 2).as_pointer()
+        pointers = (_address(context, builder, signature, [values[0], at], LANES // 2) for at in values[1:])
+        low, high = (builder.load(builder.bitcast(pointer, half), align=1) for pointer in pointers)
+        return _shuffle(builder, low, high, [*range(LANES)])
+
+    return _lanes(array, types.intp, types.intp), generate
+
+
+@intrinsic
+def _transpose_halves(_: Any, rows: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        v = cgutils.unpack_tuple(builder, values[0])
+        for distance, low, high in _TRANSPOSING[:2]:
+            v = [_shuffle(builder, v[i & ~distance], v[i | distance], high if i & distance else low) for i in range(4)]
+        return context.make_tuple(builder, rows, [v[i] for i in (0, 2, 1, 3)])
+
+    return rows(rows), generate
+
+
+@inline
+def load_fours(array: np.ndarray, starts: np.ndarray, at: int, offset: int) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """``array[starts[at : at + 8] + offset + i]`` for i from 0 to 3."""
+    return _transpose_halves(
+        (
+            _load_halves(array, item(starts, at) + offset, item(starts, at + 4) + offset),
+            _load_halves(array, item(starts, at + 1) + offset, item(starts, at + 5) + offset),
+            _load_halves(array, item(starts, at + 2) + offset, item(starts, at + 6) + offset),
+            _load_halves(array, item(starts, at + 3) + offset, item(starts, at + 7) + offset),
+        )
+    )
+
+
+@intrinsic
+def copy_picked(_: Any, array: Any, start: Any, offsets: Any, at: Any, out: Any) -> Any:
+    """``out[at : at + 16] = array[start + offsets[at : at + 16]]``, for flat uint8 arrays and offsets under 16."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def sixteen(which: int, index: int) -> Any:
+            pair = types.none(signature.args[which], signature.args[index])
+            pointer = _address(context, builder, pair, [values[which], values[index]], 2 * LANES)
+            return builder.bitcast(pointer, ir.VectorType(ir.IntType(8), 2 * LANES).as_pointer())
+
+        picked = _permuted(builder, builder.load(sixteen(0, 1), align=1), builder.load(sixteen(2, 3), align=1))
+        builder.store(picked, sixteen(4, 3), align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, start, offsets, at, out), generate
 
 
 @intrinsic

@@ -37,9 +37,17 @@ def test_corner_strength_is_the_smaller_eigenvalue(width, height, stride):
     pyramid = Pyramid(width, height, TrackerSettings(stride=stride, max_scales=1))
     expected = cv2.cornerMinEigenVal(image, 3)
     x, y = pyramid.grid_points.astype(int).T
-    np.testing.assert_allclose(
-        corner_strengths(pyramid, pyramid.shrink(image)), expected[y, x] / expected.max(), atol=1e-4
-    )
+    exact, quick = (corner_strengths(pyramid, pyramid.shrink(image), everywhere=each) for each in (True, False))
+    np.testing.assert_allclose(exact, expected[y, x] / expected.max(), atol=1e-4)
+    np.testing.assert_allclose(quick * exact.max(initial=0), exact * quick.max(initial=0), atol=1e-4)
+
+
+def test_the_best_corner_is_found_between_the_grids_rows():
+    image = texture(120, 160) // 8
+    image[53:56, 71:74] = 255
+    pyramid = Pyramid(160, 120, TrackerSettings())
+    exact, quick = (corner_strengths(pyramid, pyramid.shrink(image), everywhere=each) for each in (True, False))
+    np.testing.assert_allclose(quick, exact, rtol=1e-4)
 
 
 @given(st.floats(-7, 7), st.floats(-7, 7), st.sampled_from([1.0, 0.1]))
@@ -48,7 +56,7 @@ def test_points_are_matched_whatever_the_contrast(dx, dy, contrast):
     moved = cv2.warpAffine(scene, np.array([[1, 0, dx], [0, 1, dy]]), (320, 240), borderMode=cv2.BORDER_REFLECT)
     pyramid = Pyramid(320, 240, TrackerSettings())
     earlier, later = (pyramid.shrink(image.round().astype(np.uint8)) for image in (scene, moved))
-    points = spread_points(pyramid, corner_strengths(pyramid, earlier), 1)
+    points = spread_points(pyramid, corner_strengths(pyramid, earlier, everywhere=False), 1)
     errors = np.hypot(*(match_points(pyramid, earlier, later, points, 1) * 2**0.5 - (dx, dy)).T)
     assert len(points) > 200
     assert np.percentile(errors, 80) < 0.3

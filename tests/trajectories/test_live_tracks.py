@@ -17,7 +17,7 @@ START = np.array([52.0, 152.0])
 
 def follow(moves, *, camera=(0, 0), steps=1.0):
     """One track through uniform flow fields."""
-    live = LiveTracks(PYRAMID, 15)
+    live = LiveTracks(PYRAMID, 15, 1)
     live.seed((PYRAMID.grid_points == START).all(axis=1) & (PYRAMID.grid_levels == 0))
     cameras = PYRAMID.at_levels(np.array([[1, 0, camera[0]], [0, 1, camera[1]], [0, 0, 1]]))
     ended = []
@@ -57,3 +57,13 @@ def test_foreground_ignores_the_camera(moves, steps, travels):
     paths = follow(moves, camera=(0, 3))
     np.testing.assert_allclose(paths.own_steps[0], moves, atol=1e-4)
     assert (steps_by_itself(paths)[0], travels_by_itself(paths)[0]) == (steps, travels)
+
+
+def test_tracks_survive_the_growth_and_the_turning_of_the_rings():
+    live, flow, random = LiveTracks(PYRAMID, 15, 2), PYRAMID.empty(2), np.random.default_rng(0)
+    flow[:], inner = 0.5, (PYRAMID.grid_points < 150).all(axis=1)
+    for number in range(200):
+        live.seed(inner & (random.random(len(inner)) < number / 400))
+        for paths in live.advance(Motion(PYRAMID.no_camera, flow, flow), 1.0):
+            np.testing.assert_allclose(np.diff(paths.visits, axis=1), 0.5, atol=1e-4)
+    assert len(paths.levels) > 50

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kinetrace import TrackerSettings, extract_trajectories
-from kinetrace.trajectories.flow import Farneback
+from kinetrace.trajectories.flow import SparseFlow
 from kinetrace.trajectories.subtraction import on_foreground
 from kinetrace.trajectories.vibe import ViBe
 from kinetrace.video.pacing import GreyFrame
@@ -73,9 +73,9 @@ def test_a_moving_camera_gives_about_dense_trajectories_and_the_model_recovers()
 
 
 def test_no_flow_is_computed_while_nothing_moves(monkeypatch):
-    moving, calls, between = moving_square(25), [], Farneback.between
+    moving, calls, between = moving_square(25), [], SparseFlow.between
     expected = extract_trajectories(moving, tracker=BIDT, jobs=1)
-    monkeypatch.setattr(Farneback, "between", lambda *given: calls.append(1) or between(*given))
+    monkeypatch.setattr(SparseFlow, "between", lambda *given: calls.append(1) or between(*given))
     found = extract_trajectories(moving[:1] * 100 + moving, tracker=BIDT, jobs=1)
     assert len(calls) == 23
     assert len(found) == pytest.approx(len(expected), rel=0.1)

@@ -21,6 +21,7 @@ _ORDER = ("backbone", "fisher", "texture", "hallucinated")  # in which `head.wei
 
 def facts_from_format_1(facts: Mapping[str, Any]) -> dict[str, Any]:
     recipe = dict(facts["recipe"])
+    recipe["tracker"] = recipe["tracker"] | {"verify": False}  # it learned from all that was tracked
     if "backbone" in recipe:
         recipe["backbone"] = recipe["backbone"] | {"scaler": "ffmpeg"}
     return {**facts, "recipe": recipe, "former_method": True}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kinetrace.trajectories.flow import Farneback
+from kinetrace.trajectories.flow import Flow, SparseFlow
 from kinetrace.trajectories.homography import fit_homography
 from kinetrace.trajectories.matching import match_points, spread_points
 from kinetrace.trajectories.pyramid import Pyramid
@@ -26,7 +26,7 @@ class View:
     ----------
     images
         The framed 8-bit pyramid.
-    expansions
+    prepared
         What the flow needs of each level.
     strengths
         Corner strength at each grid point.
@@ -36,7 +36,7 @@ class View:
 
     frame: GreyFrame
     images: np.ndarray
-    expansions: np.ndarray
+    prepared: np.ndarray
     strengths: np.ndarray
     people: np.ndarray
 
@@ -50,22 +50,23 @@ class Motion:
     own: np.ndarray
 
 
-CameraModel = Callable[[Pyramid, Farneback, View, View], Motion]
+CameraModel = Callable[[Pyramid, Flow, View, View], Motion]
 
 
-def fixed_camera(pyramid: Pyramid, flow: Farneback, earlier: View, later: View) -> Motion:
+def fixed_camera(pyramid: Pyramid, flow: Flow, earlier: View, later: View) -> Motion:
     """All motion is the scene's own."""
-    field = flow.between(pyramid, earlier.expansions, later.expansions)
+    field = flow.between(pyramid, earlier.prepared, later.prepared)
     return Motion(pyramid.no_camera, field, field)
 
 
-def guided_camera(pyramid: Pyramid, flow: Farneback, earlier: View, later: View) -> Motion:
+def guided_camera(pyramid: Pyramid, flow: Flow, earlier: View, later: View) -> Motion:
     """Fit the camera to a few points, then solve the flow only for the motion that it leaves over.
 
     Subtracting the camera from finished flow would be wrong wherever texture is weak: flow fades
     to zero there, and the difference would look like motion. Solved this way round, it is the
     leftover that fades.
     """
+    assert isinstance(flow, SparseFlow), "only this flow can follow a camera"
     level = min(_MATCHING_LEVEL, len(pyramid.sizes) - 1)
     factor = float(pyramid.factors[level])
     points = spread_points(pyramid, earlier.strengths, level)
@@ -73,5 +74,5 @@ def guided_camera(pyramid: Pyramid, flow: Farneback, earlier: View, later: View)
         points = points[((points * factor < box[:2]) | (points * factor > box[2:])).any(axis=1)]
     moves = match_points(pyramid, earlier.images, later.images, points, level)
     cameras = pyramid.at_levels(fit_homography(points, moves, _TOLERANCE_PIXELS / factor), level)
-    own = flow.between(pyramid, earlier.expansions, later.expansions, cameras=cameras)
+    own = flow.between(pyramid, earlier.prepared, later.prepared, cameras=cameras)
     return Motion(cameras, own, own)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kinetrace.simd import brief_kernel, item, kernel
-from kinetrace.trajectories.histograms import describe_patches, descriptor_order, patch_size
+from kinetrace.trajectories.histograms import Edges, cell_edges, describe_patches, descriptor_order, patch_size
 from kinetrace.trajectories.live_tracks import Paths
 from kinetrace.trajectories.pyramid import Pyramid, flow_at, image_at
 from kinetrace.trajectories.settings import TrackerSettings
@@ -67,19 +67,19 @@ class Scene:
 class Describer:
     """Describes tracks only after they are accepted. Most are not, and so cost no histogram."""
 
-    def __init__(self, pyramid: Pyramid, settings: TrackerSettings, row_step: int) -> None:
-        side = settings.patch // settings.spatial_cells
-        self._row_step = row_step if side % row_step == 0 and side >= 4 * row_step else 1
-        self._pyramid, self._settings = pyramid, settings
+    def __init__(self, pyramid: Pyramid, settings: TrackerSettings, step: int) -> None:
+        self._pyramid, self._settings, self._width = pyramid, settings, settings.width
+        self._layout = (settings.patch, cell_edges(settings.patch, settings.spatial_cells), step)
         self._order = descriptor_order(settings.spatial_cells, settings.temporal_cells)
 
     def patches(self, scene: Scene, crossing: list[Description]) -> np.ndarray:
         """Histograms around every track that crosses a scene. Scenes can be done side by side."""
         centres = np.concatenate([d.paths.visits[:, scene.move - d.first_move] for d in crossing])
         levels = np.concatenate([d.paths.levels for d in crossing])
-        layout = (self._settings.patch, self._settings.spatial_cells, self._row_step)
         patches = np.empty((len(levels), patch_size(self._settings.spatial_cells)), np.float32)
-        _describe(scene.images, scene.flow, self._pyramid.table, 1 / scene.steps, centres, levels, layout, patches)
+        _describe(
+            scene.images, scene.flow, self._pyramid.table, 1 / scene.steps, centres, levels, self._layout, patches
+        )
         return patches
 
     def collect(self, move: int, crossing: list[Description], patches: np.ndarray) -> list[Tracks]:
@@ -92,7 +92,7 @@ class Describer:
 
     def _tracks(self, description: Description) -> Tracks:
         paths = description.paths
-        descriptors = np.empty((len(paths.levels), self._settings.width), np.float32)
+        descriptors = np.empty((len(paths.levels), self._width), np.float32)
         travelled = _assemble(paths.own_steps, description.sums.reshape(len(descriptors), -1), self._order, descriptors)
         middle, scales = paths.start + self._settings.length / 2, self._pyramid.factors[paths.levels]
         return Tracks(description.last_frame, middle, scales, paths.points, travelled, descriptors)
@@ -106,7 +106,7 @@ def _describe(
     speed: float,
     centres: np.ndarray,
     levels: np.ndarray,
-    layout: tuple[int, int, int],
+    layout: tuple[int, Edges, int],
     out: np.ndarray,
 ) -> None:
     chosen = np.empty(len(levels), np.int64)
@@ -116,8 +116,9 @@ def _describe(
             chosen[count] = n
             count += levels[n] == level
         if count:
-            image, field, (patch, cells, rows) = image_at(images, table, level), flow_at(flow, table, level), layout
-            describe_patches(image, field, table[level, 0], speed, centres, chosen[:count], patch, cells, rows, out)
+            patch, edges, step = layout
+            image, field = image_at(images, table, level), flow_at(flow, table, level, step)
+            describe_patches(image, field, table[level, 0], speed, centres, chosen[:count], patch, edges, step, out)
 
 
 @brief_kernel

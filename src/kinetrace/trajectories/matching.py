@@ -8,13 +8,15 @@ import math
 
 import numpy as np
 
-from kinetrace.simd import LANES, brief_kernel, inline, load, splat, store, total
+from kinetrace.simd import LANES, brief_kernel, inline, item, kernel, load, splat, store, total
 from kinetrace.trajectories.corners import QUALITY
 from kinetrace.trajectories.pyramid import Pyramid, grid_at, image_at
 
 _POINTS = 300
 _MAX_ITERATIONS = 6
 _CONVERGED_PIXELS = 0.03
+_SCOUTS = 24
+_NEAR_PIXELS = 0.5  # at the points' level
 _DAMPING = 16.0  # about what the rounding of 8-bit pixels adds to a window's squared gradients
 
 
@@ -25,31 +27,29 @@ def spread_points(pyramid: Pyramid, strengths: np.ndarray, level: int) -> np.nda
     """
     grid = grid_at(strengths, pyramid.table, level)
     side = max(round(math.sqrt(grid.size / _POINTS)), 1)
-    cells = np.empty((grid.size, 2), np.int64)
-    return (cells[: _best_cells(grid, side, cells)] * pyramid.stride + pyramid.stride // 2).astype(np.float32)
+    return _best_cells(grid, side, pyramid.stride)
 
 
 def match_points(
     pyramid: Pyramid, earlier: np.ndarray, later: np.ndarray, points: np.ndarray, level: int
 ) -> np.ndarray:
-    """How far each point (n, 2) of a level moves between two framed pyramids, found coarse to fine."""
-    moves = np.zeros_like(points)
-    _match_levels(earlier, later, pyramid.table, level, points, moves)
-    return moves
+    """How far each point (n, 2) of a level moves between two framed pyramids."""
+    return _match_points(earlier, later, pyramid.table, level, points)
 
 
 @brief_kernel
-def _best_cells(grid: np.ndarray, side: int, out: np.ndarray) -> int:
-    count = 0
+def _best_cells(grid: np.ndarray, side: int, stride: int) -> np.ndarray:
+    points, count = np.empty((grid.size, 2), np.float32), 0
     for top in range(0, grid.shape[0], side):
         for left in range(0, grid.shape[1], side):
-            best = QUALITY
+            best, x, y = np.float32(QUALITY), -1, -1
             for row in range(top, min(top + side, grid.shape[0])):
                 for column in range(left, min(left + side, grid.shape[1])):
-                    if grid[row, column] > best:
-                        best, out[count, 0], out[count, 1] = grid[row, column], column, row
-            count += best > QUALITY
-    return count
+                    if item(grid, (row, column)) > best:
+                        best, x, y = item(grid, (row, column)), column, row
+            points[count, 0], points[count, 1] = x * stride + stride // 2, y * stride + stride // 2
+            count += x >= 0
+    return points[:count]
 
 
 @inline
@@ -69,19 +69,40 @@ def _mismatch(later: np.ndarray, x: float, y: float, window: np.ndarray) -> tupl
     return total(sum_x), total(sum_y)
 
 
-@brief_kernel
+@kernel
+def _match_points(
+    earlier: np.ndarray, later: np.ndarray, table: np.ndarray, level: int, points: np.ndarray
+) -> np.ndarray:
+    """A few scouts are matched coarse to fine. If most of those hardly move, the rest need only their own level."""
+    scouts = points[:: max(len(points) // _SCOUTS, 1)].copy()
+    moves, far = np.zeros_like(scouts), 0
+    _match_levels(earlier, later, table, len(table) - 1, level, scouts, moves)
+    for n in range(len(scouts)):
+        far += max(abs(moves[n, 0]), abs(moves[n, 1])) > _NEAR_PIXELS
+    moves = np.zeros_like(points)
+    _match_levels(earlier, later, table, len(table) - 1 if 3 * far > len(scouts) else level, level, points, moves)
+    return moves
+
+
+@kernel
 def _match_levels(
-    earlier: np.ndarray, later: np.ndarray, table: np.ndarray, level: int, points: np.ndarray, moves: np.ndarray
+    earlier: np.ndarray,
+    later: np.ndarray,
+    table: np.ndarray,
+    first: int,
+    level: int,
+    points: np.ndarray,
+    moves: np.ndarray,
 ) -> None:
-    """Begin at the coarsest level, then use every second one down to `level`."""
-    for k in range(len(table) - 1, level - 1, -1):
+    """Begin at the level `first`, then use every second one down to `level`."""
+    for k in range(first, level - 1, -1):
         width, height = table[k, 0], table[k, 1]
-        if (k == len(table) - 1 or (k - level) % 2 == 0) and min(width, height) > LANES:
+        if (k == first or (k - level) % 2 == 0) and min(width, height) > LANES:
             sx, sy = width / table[level, 0], height / table[level, 1]
             _match(image_at(earlier, table, k), image_at(later, table, k), width, points, sx, sy, moves)
 
 
-@inline
+@kernel
 def _match(
     earlier: np.ndarray, later: np.ndarray, width: int, points: np.ndarray, sx: float, sy: float, moves: np.ndarray
 ) -> None:

@@ -2,7 +2,7 @@
 
 Kernels read eight pixels at a time and look one pixel to each side. So a level's image is stored
 *framed*: pixel (x, y) is at ``[y + 1, x + 1]``, inside a mirrored border of one pixel, and rows
-are padded to whole vectors. All levels share one flat buffer, so that one call of a kernel serves a
+are padded to whole pairs of vectors. All levels share one flat buffer, so that one call of a kernel serves a
 whole frame and threads seldom meet at the GIL.
 """
 
@@ -11,8 +11,11 @@ import weakref
 import numpy as np
 from numba.extending import register_jitable
 
-from kinetrace.simd import inline, kernel, whole_lanes
+from kinetrace.simd import LANES, copy_picked, inline, item, kernel, load, store
 from kinetrace.trajectories.settings import TrackerSettings
+
+TILE = 2 * LANES
+"""Columns of which every other one fills a vector."""
 
 
 class Pyramid:
@@ -47,7 +50,7 @@ class Pyramid:
         grids: list[np.ndarray] = []
         rows, self._pixels = [], 0
         for w, h in self.sizes:
-            row_length = whole_lanes(w) + 2
+            row_length = -(-w // TILE) * TILE + 2
             rows.append((w, h, row_length, self._pixels, w // stride, h // stride, sum(map(len, grids))))
             self._pixels += (h + 2) * row_length
             grids.append(np.indices((h // stride, w // stride))[::-1].reshape(2, -1).T * stride + stride // 2)
@@ -106,8 +109,10 @@ def image_at(buffer: np.ndarray, table: np.ndarray, level: int) -> np.ndarray:
 
 
 @register_jitable
-def flow_at(buffer: np.ndarray, table: np.ndarray, level: int) -> np.ndarray:
-    return planes_at(buffer, table, level, 2)
+def flow_at(buffer: np.ndarray, table: np.ndarray, level: int, step: int = 1) -> np.ndarray:
+    """A view (2, rows, row length) of one level's framed flow, which holds every `step`-th row."""
+    rows, row_length, start = (table[level, 1] - 1) // step + 3, table[level, 2], 2 * table[level, 3]
+    return buffer[start : start + 2 * rows * row_length].reshape((2, rows, row_length))
 
 
 @register_jitable
@@ -154,24 +159,37 @@ def _source(target: int, ratio: float) -> tuple[int, int]:
     return int(position), round((position - np.float32(int(position))) * np.float32(2048))
 
 
-@inline
+@kernel
 def _resize(large: np.ndarray, large_width: int, small: np.ndarray, width: int) -> None:
     """Bilinear, in the fixed-point arithmetic of OpenCV. Plain rounding would change 2% of trajectories."""
-    lefts, weights = np.empty(width, np.uint32), np.empty(width, np.int32)
-    for x in range(width):
-        lefts[x], weights[x] = _source(x, large_width / width)
-    rows, held = np.empty((2, width), np.int32), np.full(2, -1)  # two source rows, already resized along x
+    pitch, pixels = small.shape[1] - 2, large.reshape(-1)
+    # Eight targets read from at most sixteen sources: first the pixels to their left, then those to their right.
+    lefts, offsets, weights = np.empty(pitch, np.int64), np.empty(2 * pitch, np.uint8), np.empty(pitch, np.float32)
+    for x in range(pitch):
+        lefts[x], weight = _source(min(x, width - 1), large_width / width)
+        first = x - x % LANES
+        offsets[first + x], weights[x] = lefts[x] - lefts[first], weight / 16
+        offsets[first + x + LANES] = offsets[first + x] + 1
+    pairs = np.empty_like(offsets)
+    rows, held = np.empty((2, pitch), np.int32), np.full(2, -1)  # two source rows, already resized along x
     for y in range(len(small) - 2):
         top, weight = _source(y, (len(large) - 2) / (len(small) - 2))
         for row in (top, top + 1):
             if held[row % 2] != row:
-                held[row % 2], source, across = row, large[row + 1, 1:], rows[row % 2]
-                for x in range(width):
-                    left, right = np.int32(source[lefts[x]]), np.int32(source[lefts[x] + np.uint32(1)])
-                    across[x] = ((left << 11) + (right - left) * weights[x]) >> 4
-        upper, lower, target = rows[top % 2], rows[1 - top % 2], small[y + 1, 1:]
-        for x in range(width):
-            above, below = np.int32(upper[x] * (2048 - weight)) >> 16, np.int32(lower[x] * weight) >> 16
-            target[x] = (above + below + 2) >> 2
-        target[width:] = 0
+                held[row % 2], start = row, (row + 1) * large.shape[1] + 1
+                for x in range(0, pitch, LANES):
+                    copy_picked(pixels, start + item(lefts, x), offsets, 2 * x, pairs)
+                for x in range(0, pitch, LANES):
+                    left, right = load(pairs, 2 * x), load(pairs, 2 * x + LANES)
+                    store(rows, (row % 2, x), left * 128 + (right - left) * load(weights, x))
+        _blend(rows, top % 2, weight, small, y + 1)
     mirror_border(small, width)
+
+
+@inline
+def _blend(rows: np.ndarray, top: int, weight: int, out: np.ndarray, y: int) -> None:
+    upper, lower, target = rows[top], rows[1 - top], out[y, 1:]
+    high, low = np.uint16(2048 - weight), np.uint16(weight)
+    for x in range(len(upper)):
+        above, below = np.uint16(upper[x]) * np.uint32(high) >> 16, np.uint16(lower[x]) * np.uint32(low) >> 16
+        target[x] = np.uint16(np.uint16(above) + np.uint16(below) + 2) >> 2

@@ -1,12 +1,13 @@
 """What a user can set in the tracker."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal
 
 from kinetrace.checks import check_range
 from kinetrace.settings import Settings, between
 
-VERSION = 2
+VERSION = 3
 """Raised whenever the same frames and settings would give different trajectories."""
 
 Preset = Literal["fast", "original"]
@@ -41,6 +42,8 @@ class TrackerSettings(Settings):
         Most levels in the pyramid.
     seed_every
         Frames between the starts of new trajectories.
+    verify
+        Drop the trajectories of cuts, noise and overlays. The "original" preset never does.
 
     Examples
     --------
@@ -58,6 +61,7 @@ class TrackerSettings(Settings):
     temporal_cells: Annotated[int, between(1, 30)] = 3
     max_scales: Annotated[int, between(1, 32)] = 8
     seed_every: Annotated[int, between(1, 100_000)] = 1
+    verify: bool = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -66,13 +70,13 @@ class TrackerSettings(Settings):
         check_range("spatial_cells", self.spatial_cells, 1, self.patch)
         check_range("temporal_cells", self.temporal_cells, 1, self.length)
 
-    @property
+    @cached_property
     def sizes(self) -> dict[str, int]:
         """Values in each descriptor, in the order in which they are stored."""
         cells = self.spatial_cells**2 * self.temporal_cells
         return dict(zip(DESCRIPTORS, (2 * self.length, 8 * cells, 9 * cells, 8 * cells, 8 * cells), strict=True))
 
-    @property
+    @cached_property
     def columns(self) -> dict[str, slice]:
         """Where each descriptor lies in a row that holds all five. "mbh" is both of its halves."""
         columns, start = {}, 0

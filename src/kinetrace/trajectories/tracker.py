@@ -15,10 +15,10 @@ from itertools import chain, pairwise
 import numpy as np
 
 from kinetrace.execution.threads import Threads, batches
-from kinetrace.trajectories import flow
 from kinetrace.trajectories.camera import CameraModel, Motion, View, fixed_camera, guided_camera
 from kinetrace.trajectories.corners import QUALITY, corner_strengths
 from kinetrace.trajectories.describing import Describer, Description, Scene, Tracks
+from kinetrace.trajectories.flow import Farneback, Flow, SparseFlow
 from kinetrace.trajectories.foreground import ForegroundTest, everything, steps_by_itself, travels_by_itself
 from kinetrace.trajectories.live_tracks import LiveTracks, Paths
 from kinetrace.trajectories.pyramid import Pyramid
@@ -40,25 +40,24 @@ _MAX_THREADS = 8  # the stages that run in order cannot feed more, and each thre
 class TrackerParts:
     """The replaceable parts of the tracker.
 
-    With a `row_step` of 2, histograms count every other row twice. Flow is smooth at that scale, and
-    an image gradient spans two rows, so no edge is missed. With `verify`, tracks must pass the `Verifier`.
+    With `verify`, tracks must pass the `Verifier`.
     """
 
-    flow: flow.Farneback
+    flow: Flow
     camera: CameraModel
     foreground: ForegroundTest
-    row_step: int = 1
     verify: bool = False
 
     @classmethod
     def chosen_by(cls, settings: TrackerSettings) -> "TrackerParts":
         parts = PRESETS[settings.preset]
+        parts = replace(parts, verify=parts.verify and settings.verify)
         return replace(parts, camera=fixed_camera, foreground=everything) if settings.camera == "fixed" else parts
 
 
 PRESETS = {
-    "fast": TrackerParts(flow=flow.FAST, camera=guided_camera, foreground=travels_by_itself, row_step=2, verify=True),
-    "original": TrackerParts(flow=flow.ORIGINAL, camera=warped_camera, foreground=steps_by_itself),
+    "fast": TrackerParts(flow=SparseFlow(), camera=guided_camera, foreground=travels_by_itself, verify=True),
+    "original": TrackerParts(flow=Farneback(), camera=warped_camera, foreground=steps_by_itself),
 }
 
 
@@ -80,7 +79,7 @@ def track(
         return
     parts = parts or TrackerParts.chosen_by(settings)
     tracker = _Tracker(first.grey.shape, settings, parts, people)
-    describer = Describer(tracker.pyramid, settings, parts.row_step)
+    describer = Describer(tracker.pyramid, settings, parts.flow.step)
     admitted = tracker.admit(chain([first], frames))
 
     def describe(job: tuple[Scene, list[Description]]) -> tuple[int, list[Description], np.ndarray]:
@@ -91,7 +90,7 @@ def track(
             yield from describer.collect(*described)
         return
 
-    # A thread takes a run of frames, whose expansions then stay in its core's cache.
+    # A thread takes a run of frames, which then stay in its core's cache.
     size = 8 if first.grey.size < 500_000 else 4
     with Threads(min(threads, _MAX_THREADS)) as pool:
         runs = _overlapping(next(admitted), batches(admitted, size))
@@ -155,9 +154,10 @@ class _Tracker:
 
     def _view(self, frame: GreyFrame) -> View:
         images = self.pyramid.shrink(frame.grey)
-        expansions = self._parts.flow.prepare(self.pyramid, frame.grey, images)
+        prepared = self._parts.flow.prepare(self.pyramid, frame.grey, images)
         people = self._people(frame.number) if self._people else _NOBODY
-        return View(frame, images, expansions, corner_strengths(self.pyramid, images), people)
+        strengths = corner_strengths(self.pyramid, images, everywhere=self._parts.flow.step == 1)
+        return View(frame, images, prepared, strengths, people)
 
     def _motion(self, earlier: View, later: View) -> Motion:
         return self._rest if later.frame.still else self._parts.camera(self.pyramid, self._parts.flow, earlier, later)
@@ -165,7 +165,7 @@ class _Tracker:
     def advance(self, moves: Iterable[_Move]) -> Iterator[tuple[_Move, int, list[tuple[Paths, np.ndarray]]]]:
         """Each move, how many the oldest live track has made, and the tracks that end there with which to keep."""
         length = self._settings.length
-        live = LiveTracks(self.pyramid, length)
+        live = LiveTracks(self.pyramid, length, self._parts.flow.step)
         verifier = Verifier(self.pyramid, length) if self._parts.verify and length >= SHORTEST_LENGTH else None
         for number, move in enumerate(moves):
             if number % self._settings.seed_every == 0:

@@ -9,7 +9,7 @@ import numpy as np
 from kinetrace.simd import kernel
 from kinetrace.trajectories.camera import Motion, View
 from kinetrace.trajectories.corners import QUALITY
-from kinetrace.trajectories.flow import Farneback
+from kinetrace.trajectories.flow import Flow
 from kinetrace.trajectories.pyramid import Pyramid, flow_at
 
 _CORNERS = 1000
@@ -19,14 +19,14 @@ _MIN_INLIERS = 25
 _BORDER = 5
 
 
-def warped_camera(pyramid: Pyramid, flow: Farneback, earlier: View, later: View) -> Motion:
+def warped_camera(pyramid: Pyramid, flow: Flow, earlier: View, later: View) -> Motion:
     """A `CameraModel`. Points follow the raw flow; the second flow is the scene's own."""
-    raw = flow.between(pyramid, earlier.expansions, later.expansions)
+    raw = flow.between(pyramid, earlier.prepared, later.prepared)
     # The earlier frame's corners are masked with the later frame's boxes, as in the original.
     camera = _camera(earlier.frame.grey, flow_at(raw, pyramid.table, 0), later.people)
     steady = np.empty_like(later.frame.grey)
     _warp(earlier.frame.grey, later.frame.grey, camera, steady)
-    return Motion(pyramid.no_camera, raw, flow.between(pyramid, earlier.expansions, flow.prepare(pyramid, steady)))
+    return Motion(pyramid.no_camera, raw, flow.between(pyramid, earlier.prepared, flow.prepare(pyramid, steady)))
 
 
 def _camera(grey: np.ndarray, flow: np.ndarray, people: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ def _expand_levels(
         _expand(image_at(images, table, level), table[level, 0], mean, slope, curve, terms_at(out, table, level))
 
 
-@inline
+@kernel
 def _expand(image: np.ndarray, width: int, mean: Taps, slope: Taps, curve: Taps, out: np.ndarray) -> None:
     height, pitch = image.shape[0] - 2, image.shape[1] - 2
     down = np.empty((3, pitch + 2 * LANES), np.float32)  # the three filters applied along y

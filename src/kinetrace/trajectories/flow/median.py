@@ -1,4 +1,4 @@
-"""5×5 median filters of a flow field, as sorting networks. Both write framed images."""
+"""The 5×5 median of a flow field, as a sorting network."""
 
 import numpy as np
 
@@ -24,14 +24,14 @@ def _sorted(five: tuple[Lanes, ...]) -> tuple[Lanes, ...]:
 
 
 @inline
-def _middle_of_three(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
+def middle_of_three(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
     return maximum(minimum(a, b), minimum(maximum(a, b), c))
 
 
 @inline
 def _middle_of_five(five: tuple[Lanes, ...]) -> Lanes:
     a, b, c, d, e = five
-    return _middle_of_three(maximum(minimum(a, b), minimum(c, d)), minimum(maximum(a, b), maximum(c, d)), e)
+    return middle_of_three(maximum(minimum(a, b), minimum(c, d)), minimum(maximum(a, b), maximum(c, d)), e)
 
 
 @inline
@@ -60,7 +60,7 @@ def _across(rows: np.ndarray, i: int, x: int) -> tuple[Lanes, ...]:
 
 @kernel
 def exact_median(flow: np.ndarray, width: int, out: np.ndarray) -> None:
-    """The median of each 5×5 window.
+    """The median of each 5×5 window, as framed images.
 
     Once a window's columns and then its rows are sorted, the median is the middle one of: the
     largest just above the anti-diagonal, the middle one on it, and the smallest just below it.
@@ -82,27 +82,5 @@ def exact_median(flow: np.ndarray, width: int, out: np.ndarray) -> None:
                 above = maximum(maximum(p[3], q[2]), maximum(r[1], s[0]))
                 on = _middle_of_five((p[4], q[3], r[2], s[1], t[0]))
                 below = minimum(minimum(q[4], r[3]), minimum(s[2], t[1]))
-                store(out, (c, y + 1, x + 1), _middle_of_three(above, on, below))
-        mirror_border(out[c], width)
-
-
-@kernel
-def sparse_median(flow: np.ndarray, width: int, out: np.ndarray) -> None:
-    """For flow of every other row: the median of a window's five column medians, then the rows between."""
-    last, pitch, height = flow.shape[1] - 1, flow.shape[2], out.shape[1] - 2
-    middles = np.empty((1, pitch + 2 * LANES), np.float32)
-    for c in range(2):
-        for row in range(last + 1):
-            for x in range(0, pitch, LANES):
-                above, below = load(flow, (c, max(row - 1, 0), x)), load(flow, (c, min(row + 1, last), x))
-                store(middles, (0, x + LANES), _middle_of_three(above, load(flow, (c, row, x)), below))
-            replicate_ends(middles, width)
-            y = 2 * row + 1
-            for x in range(0, pitch, LANES):
-                value = _middle_of_five(_across(middles, 0, x))
-                store(out, (c, y, x + 1), value)
-                if row:
-                    store(out, (c, y - 1, x + 1), (value + load(out, (c, y - 2, x + 1))) * 0.5)
-                if y + 1 == height:
-                    store(out, (c, height, x + 1), value)
+                store(out, (c, y + 1, x + 1), middle_of_three(above, on, below))
         mirror_border(out[c], width)

@@ -1,7 +1,5 @@
 """One step of Farnebäck's displacement estimate, and the hand-over from one level to the next."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from kinetrace.simd import (
@@ -23,76 +21,36 @@ from kinetrace.simd import (
     transpose,
     where_less,
 )
-from kinetrace.trajectories.flow.expansion import TERMS, Taps, replicate_ends
+from kinetrace.trajectories.flow.expansion import TERMS, Taps, gaussian_taps, replicate_ends
 
 REGULARISER = 0.001
 """Added to the determinant, so that flow fades to zero where there is no texture."""
 
 
-class Refinement(NamedTuple):
-    """How the flow is solved.
-
-    Attributes
-    ----------
-    across, down
-        The weights with which neighbouring pixels' equations are pooled.
-    row_step
-        Only every so many rows get equations and flow. `down` counts in those rows.
-    damping
-        How strongly a refinement is held to the estimate before it, as a share of the window's
-        evidence. Along a straight edge there is no evidence, and undamped flow slides at random.
-    margin
-        Pixels this near an edge, in either frame, give no evidence.
-    iterations
-        Refinements at each level.
-    """
-
-    across: Taps
-    down: Taps
-    row_step: int
-    damping: float
-    margin: int
-    iterations: int
+WINDOW = gaussian_taps(5, 1.5)
+"""The weights with which neighbouring pixels' equations are pooled."""
 
 
 @inline
-def _edge_weight(distance: Lanes) -> Lanes:
+def edge_weight(distance: Lanes) -> Lanes:
     return where_less(distance, 2, 0.14, where_less(distance, 5, 0.4472, 1))
 
 
 @inline
-def _aim(
-    flow: np.ndarray,
-    row: int,
-    width: int,
-    height: int,
-    camera: np.ndarray,
-    how: Refinement,
-    cells: np.ndarray,
-    parts: np.ndarray,
-) -> None:
+def _aim(flow: np.ndarray, y: int, width: int, cells: np.ndarray, parts: np.ndarray) -> None:
     """Where each pixel of a row lands in the later frame, and how much its equation counts.
 
     `cells` gets the column and row. `parts` gets the fractions along x and y, whether the point
     is inside the frame, and the weight.
     """
-    y, margin = row * how.row_step, how.margin
-    row_weight = _edge_weight(splat(y)) * _edge_weight(splat(height - 1 - y))
-    if min(y, height - 1 - y) < margin:
-        row_weight = splat(0)
-    ax, bx = splat(camera[0, 0]), splat(camera[0, 1] * y + camera[0, 2])
-    ay, by = splat(camera[1, 0]), splat(camera[1, 1] * y + camera[1, 2])
-    az, bz = splat(camera[2, 0]), splat(camera[2, 1] * y + camera[2, 2])
+    height = flow.shape[1]
+    row_weight = edge_weight(splat(y)) * edge_weight(splat(height - 1 - y))
     for x in range(0, flow.shape[2], LANES):
         xs = ramp() + x
-        nearness = 1 / (az * xs + bz)
-        to_x = (ax * xs + bx) * nearness + load(flow, (0, row, x))
-        to_y = (ay * xs + by) * nearness + load(flow, (1, row, x))
+        to_x, to_y = xs + load(flow, (0, y, x)), y + load(flow, (1, y, x))
         left, top = floor(to_x), floor(to_y)
         room = minimum(minimum(left, (width - 2) - left), minimum(top, (height - 2) - top))
-        weight = row_weight * _edge_weight(xs) * _edge_weight((width - 1) - xs)
-        if margin > 0:
-            weight = where_less(minimum(room, minimum(xs, (width - 1) - xs)), margin, 0, weight)
+        weight = row_weight * edge_weight(xs) * edge_weight((width - 1) - xs)
         store(cells, (0, x), minimum(maximum(left, 0), width - 2) * TERMS)
         store(cells, (1, x), minimum(maximum(top, 0), height - 2))
         store(parts, (0, x), to_x - left)
@@ -114,24 +72,18 @@ def _paired(earlier: np.ndarray, later: np.ndarray, cells: np.ndarray, parts: np
 
 
 @kernel
-def refine(
-    earlier: np.ndarray, later: np.ndarray, width: int, camera: np.ndarray, how: Refinement, flow: np.ndarray
-) -> None:
-    """Replace `flow`, of shape (2, solved rows, pitch), by a better estimate.
-
-    Pixel p is matched with ``camera(p) + flow(p)``, so the flow is what the homography `camera`
-    leaves unexplained. The image is streamed: only the rows inside the window are held.
-    """
+def refine(earlier: np.ndarray, later: np.ndarray, width: int, window: Taps, flow: np.ndarray) -> None:
+    """Replace `flow`, of shape (2, height, pitch), by a better estimate. Only the rows inside the window are held."""
     rows, pitch = flow.shape[1], flow.shape[2]
-    radius = len(how.down) - 1
+    radius = len(window) - 1
     held = 2 * radius + 1
     cells, parts = np.empty((2, pitch), np.int32), np.empty((4, pitch), np.float32)
     equations = np.empty((held, 5 * pitch), np.float32)  # Gxx, Gxy, Gyy, gx and gy of the last rows
     summed = np.empty((5, pitch + 2 * LANES), np.float32)
     for row in range(rows + radius):
         if row < rows:
-            _aim(flow, row, width, len(earlier), camera, how, cells, parts)
-            y, slot = row * how.row_step, row % held
+            _aim(flow, row, width, cells, parts)
+            y, slot = row, row % held
             for x in range(0, pitch, LANES):
                 terms = transpose(
                     (
@@ -157,9 +109,9 @@ def refine(
                 store(equations, (slot, 3 * pitch + x), qxx * rx + qxy * ry)
                 store(equations, (slot, 4 * pitch + x), qxy * rx + qyy * ry)
         if row >= radius:
-            _sum_down(equations, row - radius, rows, how.down, summed)
+            _sum_down(equations, row - radius, rows, window, summed)
             replicate_ends(summed, width)
-            _solve(summed, how.across, splat(how.damping), flow, row - radius)
+            _solve(summed, window, flow, row - radius)
 
 
 @inline
@@ -185,46 +137,66 @@ def _sum_across(rows: np.ndarray, c: int, x: int, window: Taps) -> Lanes:
 
 
 @inline
-def _solve(summed: np.ndarray, window: Taps, damping: Lanes, flow: np.ndarray, y: int) -> None:
+def _solve(summed: np.ndarray, window: Taps, flow: np.ndarray, y: int) -> None:
     for x in range(0, flow.shape[2], LANES):
         gxx, gxy = _sum_across(summed, 0, x, window), _sum_across(summed, 1, x, window)
         gyy = _sum_across(summed, 2, x, window)
         gx, gy = _sum_across(summed, 3, x, window), _sum_across(summed, 4, x, window)
-        pull = (gxx + gyy) * damping
-        gxx, gyy = gxx + pull, gyy + pull
-        gx, gy = gx + pull * load(flow, (0, y, x)), gy + pull * load(flow, (1, y, x))
-        inverse = 1 / (maximum(gxx * gyy - gxy * gxy, 0) + REGULARISER)
-        dx, dy = (gyy * gx - gxy * gy) * inverse, (gxx * gy - gxy * gx) * inverse
-        # In flat regions the flow would dwindle to subnormal numbers, which some CPUs find slow.
-        store(flow, (0, y, x), where_less(absolute(dx), 1e-9, 0, dx))
-        store(flow, (1, y, x), where_less(absolute(dy), 1e-9, 0, dy))
+        dx, dy = solved(gxx, gxy, gyy, gx, gy)
+        store(flow, (0, y, x), dx)
+        store(flow, (1, y, x), dy)
+
+
+@inline
+def solved(gxx: Lanes, gxy: Lanes, gyy: Lanes, gx: Lanes, gy: Lanes) -> tuple[Lanes, Lanes]:
+    inverse = 1 / (maximum(gxx * gyy - gxy * gxy, 0) + REGULARISER)
+    dx, dy = (gyy * gx - gxy * gy) * inverse, (gxx * gy - gxy * gx) * inverse
+    # In flat regions the flow would dwindle to subnormal numbers, which some CPUs find slow.
+    return where_less(absolute(dx), 1e-9, 0, dx), where_less(absolute(dy), 1e-9, 0, dy)
 
 
 @kernel
-def enlarge(coarse: np.ndarray, coarse_width: int, width: int, height: int, row_step: int, out: np.ndarray) -> None:
-    """Resize a level's framed flow bilinearly to the solved rows of the next, and multiply it by √2."""
-    coarse_height, coarse_pitch = coarse.shape[1] - 2, coarse.shape[2] - 2
-    pitch = out.shape[2]
-    # Eight neighbours read from at most eight sources: one load and a permutation serve them all.
+def sources_along(coarse_width: int, width: int, pitch: int) -> tuple[np.ndarray, np.ndarray]:
+    """For enlarging a row: the pixel to the left of each target; its distance from its vector's first; and a share.
+
+    Eight neighbours read from at most eight sources, so one load and a permutation serve them all.
+    """
     starts, parts = np.empty(pitch, np.int32), np.empty((2, pitch), np.float32)
     for x in range(pitch):
         source = min(max((x + 0.5) * coarse_width / width - 0.5, 0.0), coarse_width - 1.0)
         starts[x] = int(source)
         parts[0, x], parts[1, x] = starts[x] - starts[x - x % LANES], source - starts[x]
-    row = np.zeros(coarse_pitch + LANES, np.float32)
-    for c in range(2):
-        for y in range(out.shape[1]):
-            source = min(max((y * row_step + 0.5) * coarse_height / height - 0.5, 0.0), coarse_height - 1.0)
-            top = int(source)
-            lower = splat((source - top) * np.sqrt(2))
-            upper = np.sqrt(2) - lower
-            for x in range(0, coarse_pitch, LANES):
-                store(
-                    row,
-                    x,
-                    load(coarse, (c, top + 1, x + 1)) * upper + load(coarse, (c, top + 2, x + 1)) * lower,
-                )
+    return starts, parts
+
+
+@inline
+def blend_rows(coarse: np.ndarray, source: float, start: int, stop: int, line: np.ndarray) -> None:
+    """Some columns of a framed flow at its fractional row `source`, multiplied by √2."""
+    source = min(max(source, 0.0), coarse.shape[1] - 3.0)
+    top = int(source)
+    lower = splat((source - top) * np.sqrt(2))
+    upper = np.sqrt(2) - lower
+    for x in range(start - start % LANES, min(stop, coarse.shape[2] - 2), LANES):
+        for c in range(2):
+            above, below = load(coarse, (c, top + 1, x + 1)), load(coarse, (c, top + 2, x + 1))
+            store(line, (c, x), above * upper + below * lower)
+
+
+@inline
+def stretched(line: np.ndarray, c: int, starts: np.ndarray, parts: np.ndarray, x: int) -> Lanes:
+    start, offsets = item(starts, x), load(parts, (0, x))
+    left, right = pick(load(line, (c, start)), offsets), pick(load(line, (c, start + 1)), offsets)
+    return left + (right - left) * load(parts, (1, x))
+
+
+@kernel
+def enlarge(coarse: np.ndarray, coarse_width: int, width: int, out: np.ndarray) -> None:
+    """Resize a level's framed flow bilinearly to the next, and multiply it by √2."""
+    coarse_height, height, pitch = coarse.shape[1] - 2, out.shape[1], out.shape[2]
+    starts, parts = sources_along(coarse_width, width, pitch)
+    line = np.zeros((2, coarse.shape[2] + LANES), np.float32)
+    for y in range(height):
+        blend_rows(coarse, (y + 0.5) * coarse_height / height - 0.5, 0, coarse_width, line)
+        for c in range(2):
             for x in range(0, pitch, LANES):
-                start, offsets = item(starts, x), load(parts, (0, x))
-                left, right = pick(load(row, start), offsets), pick(load(row, start + 1), offsets)
-                store(out, (c, y, x), left + (right - left) * load(parts, (1, x)))
+                store(out, (c, y, x), stretched(line, c, starts, parts, x))
