@@ -27,7 +27,8 @@ def drops(model, video):
     decisions, scores = [], []
     for order in (found.shares.argsort(), np.random.default_rng(0).permutation(clip.count)):
         kept = records[np.sort(order[: round(0.8 * clip.count)])]
-        table = TrackTable(lambda *_, kept=kept: [kept], np.zeros(1), np.array([0, len(kept)]), np.zeros(0))
+        counts = np.array([0, len(kept)])
+        table = TrackTable(kept.dtype, lambda *_, kept=kept: [kept], np.zeros(1), counts, counts, np.zeros(0))
         rest = Selection(replace(clip.recording, tracks=table))
         decisions.append(found.decision - model.head.decide(rest)[index])
         scores.append(found.prediction.scores[found.label] - model.judge(rest).scores[found.label])

@@ -33,8 +33,8 @@ def fisher_vectors(recipe, training, tests, runtime):
     plain = fisher.fit(training, runtime).vectors, np.array(list(map(fisher.encode, tests)))
 
     def rooted(rows):
-        unit = L2Normalizer(sizes=fisher.encoder.part_sizes_).transform(PowerNormalizer().transform(rows[:, :-1]))
-        moving = np.linalg.norm(rows[:, :-1], axis=1, keepdims=True) / len(fisher.encoder.part_sizes_) ** 0.5
+        unit = L2Normalizer(sizes=fisher.codebook.part_sizes).transform(PowerNormalizer().transform(rows[:, :-1]))
+        moving = np.linalg.norm(rows[:, :-1], axis=1, keepdims=True) / len(fisher.codebook.part_sizes) ** 0.5
         return np.hstack([moving * unit, rows[:, -1:]])
 
     pairs = {"without": plain, "with": map(rooted, plain)}

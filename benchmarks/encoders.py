@@ -15,6 +15,8 @@ from threadpoolctl import threadpool_limits
 
 from footage import real_data, write_sample
 from kinetrace import extract_trajectories
+from kinetrace.codebooks.fisher import FisherCodebook, Mixture
+from kinetrace.codebooks.reduction import Reduction
 from kinetrace.encoding import PCA, DiagonalMixture, FisherVector
 from measuring import print_table
 
@@ -61,14 +63,10 @@ def main() -> None:
         ]
         print_table(["mixture", "passes", "log-likelihood", "on unseen rows", "seconds", "speed"], table)
 
-        arrays = {
-            "gmm.0.weights": theirs.weights_,
-            "gmm.0.means": theirs.means_,
-            "gmm.0.variances": theirs.covariances_,
-        }
-        encoder = FisherVector(GAUSSIANS, keep=None).restore({k: v.astype(float) for k, v in arrays.items()})
+        mixture = Mixture(*(each.astype(float) for each in (theirs.weights_, theirs.means_, theirs.covariances_)))
+        codebook = FisherCodebook(Reduction([unseen.shape[1]]), [mixture], appended=0)
         expected, slow = timed(lambda: fisher_vector(unseen, theirs), 10)
-        found, quick = timed(lambda: encoder.transform([unseen])[0], 10)
+        found, quick = timed(lambda: codebook.mean([unseen]), 10)
     first, second = np.split(expected[GAUSSIANS:], 2)
     error = np.linalg.norm(found - np.r_[first, -second]) / np.linalg.norm(found)
     table = [

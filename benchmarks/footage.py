@@ -56,3 +56,18 @@ def shaken(frames: Iterable[np.ndarray], *, pixels: float = 2.0, seed: int = 0) 
         view = cv2.warpAffine(frame, camera, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
         seen.append((view + random.normal(0, 1.5, view.shape)).clip(0, 255).astype(np.uint8))
     return seen
+
+
+def loop(source: Path, path: Path, frames: int, fps: int) -> None:
+    """Repeat a video's packets, without encoding them again."""
+    with av.open(path, "w") as target:
+        stream, count = None, 0
+        while count < frames:
+            with av.open(source) as container:
+                stream = stream or target.add_stream_from_template(container.streams.video[0])
+                shift = round(count / fps / container.streams.video[0].time_base)
+                for packet in container.demux(video=0):
+                    if packet.size and count < frames:
+                        packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                        target.mux(packet)
+                        count += 1

@@ -1,47 +1,40 @@
-"""How training grows from 300 to 3,000 distinct synthetic clips, each time from a cold cache."""
+"""Small synthetic clips by the thousand, each of a textured square on a path of its own."""
 
-import argparse
-import tempfile
-from pathlib import Path
-
+import cv2
 import numpy as np
 
-from kinetrace.data.synthetic import ACTIONS, FPS, render
 from kinetrace.execution.threads import Threads, job_count
 from kinetrace.video.writing import write_mp4
-from measuring import installed, measure, print_table
 
-COUNTS = (300, 3000)
+SIZE, SIDE, FRAMES = (96, 64), 24, 24
+PATHS = {
+    "across": lambda t: (t, 0),
+    "down": lambda t: (0, t),
+    "round": lambda t: (np.cos(5 * t) / 2, np.sin(5 * t) / 2),
+    "zigzag": lambda t: (t, np.sin(12 * t) / 3),
+}
 
 
-def main(folder):
+def frames_of(name, random):
+    def texture(width, height):
+        return cv2.resize(random.uniform(30, 225, (height // 4, width // 4)).astype(np.float32), (width, height))
+
+    ground, square, start = texture(*SIZE), texture(SIDE, SIDE), random.uniform((15, 8), (45, 16))
+    for t in np.linspace(0, random.uniform(0.8, 1.2), FRAMES):
+        shift = np.c_[np.eye(2), start + 20 * np.array(PATHS[name](t)) + random.normal(0, 0.3, 2)]
+        cover = cv2.warpAffine(np.ones_like(square), shift, SIZE)
+        yield np.dstack([cv2.warpAffine(square, shift, SIZE) + (1 - cover) * ground] * 3).astype(np.uint8)
+
+
+def write_table(folder, count):
+    """Clips that are there already are kept."""
+
     def written(number):
-        action = list(ACTIONS)[number % len(ACTIONS)]
+        name = list(PATHS)[number % len(PATHS)]
         if not (path := folder / f"{number}.mp4").exists():
-            write_mp4(path, render(action, np.random.default_rng(number), frames=30), fps=FPS)
-        return f"{path.name},{action}\n"
+            write_mp4(path, frames_of(name, np.random.default_rng(number)), fps=25)
+        return f"{path.name},{name}\n"
 
     with Threads(job_count(None)) as pool:
-        lines = list(pool.map(written, range(max(COUNTS))))
-    used = []
-    for count in COUNTS:
-        (table := folder / "clips.csv").write_text("".join(["path,label\n", *lines[:count]]))
-        with tempfile.TemporaryDirectory(dir=folder) as cache:
-            used.append(measure(installed("kinetrace"), "train", table, "-o", folder / "model", "--cache", cache, "-q"))
-    rows = [
-        [
-            count,
-            f"{usage.wall_seconds:.0f}",
-            f"{usage.wall_seconds / used[0].wall_seconds:.1f}",
-            f"{usage.peak_mb:.0f} MB",
-        ]
-        for count, usage in zip(COUNTS, used, strict=True)
-    ]
-    print_table(["clips", "seconds", "against the first", "peak memory"], rows)
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the clips here")
-    with tempfile.TemporaryDirectory() as scratch:
-        main(parser.parse_args().keep or Path(scratch))
+        (table := folder / f"{count}.csv").write_text("".join(["path,label\n", *pool.map(written, range(count))]))
+    return table

@@ -16,7 +16,6 @@ from footage import require_real_data
 from kinetrace.channels.targets import Targets
 from kinetrace.data.folds import given_folds, link
 from kinetrace.data.reading import read_dataset
-from kinetrace.encoding import PowerNormalizer
 from kinetrace.execution.runtime import Runtime
 from kinetrace.execution.threads import single_threaded_libraries
 from kinetrace.features.store import FeatureStore
@@ -39,8 +38,7 @@ def papers_recipe():
 def run_fold(recipe, examples, test, runtime):
     """For each row, whether each test clip is right. A clip is one window."""
     clips, labels, settings = examples.selections, examples.targets(examples.classes), recipe.settings["network"]
-    power = PowerNormalizer(settings.power, strength=settings.power_strength)
-    books = Targets(recipe.settings["targets"], recipe.analysis.tracker, power)
+    books = Targets(recipe.settings["targets"], recipe.analysis.tracker, settings.power, settings.power_strength)
     books.fit(examples.where(~test).selections, recipe.seed, runtime)
     vectors = [next(books.of(clip)) for clip in clips]
     inputs, right = np.array([clip.windows.sequence[0].T[..., None] for clip in clips]), {}

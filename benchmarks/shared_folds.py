@@ -32,7 +32,7 @@ class SharedFold:
     def right(self, channels, *, weighed=True):
         """Whether each test clip is right. As in `evaluate`, one that is too short is wrong."""
         head = KernelHead({str(n): each.channel for n, each in enumerate(channels)}, weighed=weighed)
-        decisions = head.refit([each.encoded for each in channels], self.training, self._runtime.jobs)
+        decisions = head.refit([each.encoded for each in channels], self.training, self._runtime)
         calibration = Calibration.fit(decisions, self.training.targets, multi_label=False)
         vectors = zip(*(each.tests for each in channels), strict=True)
         guesses = [calibration.probabilities(head.decisions(each)).argmax() for each in vectors]

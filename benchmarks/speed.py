@@ -24,7 +24,7 @@ STAGES = {
     "decoding": ("decoding.pictures", "framing.grey"),
     "pyramid": ("pyramid.shrink",),
     "corner strength": ("corners.corner_strengths",),
-    "flow": ("farneback.prepare", "farneback.between"),
+    "flow": ("sparse.prepare", "sparse.between"),
     "camera": ("matching.spread_points", "matching.match_points", "homography.fit_homography", "pyramid.at_levels"),
     "tracking": ("live_tracks.seed", "live_tracks.advance", "foreground.travels_by_itself", "verifying.verified"),
     "histograms": ("describing.patches", "describing.collect"),

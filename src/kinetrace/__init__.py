@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from kinetrace.report.explanation_video import draw_explanation
     from kinetrace.report.page import write_report
     from kinetrace.report.tracking_video import draw_trajectories
-    from kinetrace.timelines.timeline import Timeline, timeline
+    from kinetrace.timelines.results import Timeline
+    from kinetrace.timelines.timeline import timeline, timeline_many
     from kinetrace.trajectories.extraction import Trajectories, extract_trajectories, stream_trajectories
     from kinetrace.trajectories.settings import TrackerSettings
     from kinetrace.trajectories.text_input import read_trajectories
@@ -45,7 +46,8 @@ _HOMES = {
     "evaluation.comparison": ("Comparison", "compare"),
     "evaluation.evaluating": ("evaluate",),
     "evaluation.results": ("Evaluation",),
-    "timelines.timeline": ("Timeline", "timeline"),
+    "timelines.results": ("Timeline",),
+    "timelines.timeline": ("timeline", "timeline_many"),
     "explanation.explaining": ("Explanation", "explain"),
     "export.exporting": ("export_onnx",),
     "export.extracting": ("extract",),
@@ -92,6 +94,7 @@ __all__ = [
     "read_trajectories",
     "stream_trajectories",
     "timeline",
+    "timeline_many",
     "train",
     "write_report",
 ]

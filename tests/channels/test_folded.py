@@ -10,7 +10,7 @@ from kinetrace import TrackerSettings
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.folding import MOST_DRAWN, Draw, weights_of
 from kinetrace.features.pipeline import features_in_memory
-from kinetrace.features.records import make_records, steps_of
+from kinetrace.features.records import make_records, record_type, steps_of
 from kinetrace.trajectories.mirroring import mirrored
 from support import frames_of
 
@@ -64,7 +64,7 @@ def test_mirroring_a_video_negates_its_direction_and_keeps_the_rest(auto):
 def test_a_long_selection_is_drawn_from_end_to_end_and_its_shares_add_up(auto):
     selection = selection_of(frames_of("jump", 1) * 14, auto)
     draw = Draw.of(selection)
-    middles = draw.records["middle"].repeat(draw.repeats)
+    middles = draw.records["middle"].repeat(np.rint(draw.shares * MOST_DRAWN).astype(int))
     assert selection.count > 2 * len(middles) == 2 * MOST_DRAWN
     assert np.histogram(middles, 4, (0, 36 * 14))[0] == pytest.approx(MOST_DRAWN / 4, rel=0.2)
     shares, intercept = auto.head.attribute(selection, 0)
@@ -81,6 +81,6 @@ def test_windows_are_encoded_as_clips_are(auto):
 @given(st.integers(0, 100))
 def test_a_weight_is_the_root_of_a_paths_spread(seed):
     descriptors = np.random.default_rng(seed).uniform(-0.1, 0.1, (5, TRACKER.width))
-    records = make_records(0.0, descriptors, TRACKER, travelled=30.0)
+    records = make_records(record_type(TRACKER), 0.0, descriptors, travelled=30.0)
     spreads = steps_of(records, TRACKER).cumsum(axis=1).var(axis=1).sum(axis=1) ** 0.5
     np.testing.assert_allclose(weights_of(records, TRACKER), spreads**0.5, rtol=1e-3)

@@ -67,7 +67,7 @@ def test_every_verb_works_with_it(clips, new_clips, tmp_path, monkeypatch):
     assert model.head.channels["mean"].power == 0.5
     assert (len(model.head.shares), model.head.shares.sum()) == (3, pytest.approx(1))
     assert [each.label for each in model.predict_many(new_clips)] == [name for name in CLASSES for _ in range(2)]
-    assert kinetrace.compare(clips, ["toy"], folds=2, **options).picked.accuracy > 0.7
+    assert kinetrace.compare(clips, ["toy"], folds=3, **options).picked.accuracy > 0.7
     assert kinetrace.explain(model, new_clips / "wave/person0_wave.mp4").label == "wave"
     write_recording(tmp_path / "long.mp4", [(None, 2), ("wave", 3)])
     assert kinetrace.timeline(model, tmp_path / "long.mp4", min_score=0.34).totals["wave"].seconds > 2

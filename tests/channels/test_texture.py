@@ -7,6 +7,7 @@ import torch
 
 import kinetrace
 from kinetrace import KinetraceError
+from kinetrace.encoding import FisherVector
 from kinetrace.model.recipe import Recipe
 from kinetrace.networks.dtd import DtdNetwork, ResponseNorm
 from support import SMALL
@@ -23,10 +24,8 @@ def test_the_papers_sizes():
 
     fisher = recipe.new_head().channels["fisher"]
     rows = np.random.default_rng(0).random((256, 426), np.float32)
-    encoder = (
-        fisher._new_encoder(recipe.settings["fisher"].sample_size, 0, 1)
-        .set_params(max_iter=1)
-        .fit(fisher._chosen(rows))
+    encoder = FisherVector(recipe.settings["fisher"].gaussians, sizes=fisher._sizes, max_iter=1).fit(
+        fisher._chosen(rows)
     )
     assert (len(descriptor), *encoder.part_sizes_) == (6144, 24_576, 27_648, 49_152)
     assert len(descriptor) + encoder.transform([fisher._chosen(rows)]).size == 107_520

@@ -53,13 +53,23 @@ def test_set_encoders_in_a_pipeline(encoder):
 
 
 @set_encoders
-def test_set_encoders_restore_and_ignore_threads(encoder):
+def test_set_encoders_ignore_threads(encoder):
     fitted = clone(encoder).fit(ROWS)
-    np.testing.assert_equal(clone(encoder).set_params(n_jobs=3).fit(ROWS).arrays(), fitted.arrays())
+    np.testing.assert_equal(clone(encoder).set_params(n_jobs=3).fit(ROWS).codebook_.arrays(), fitted.codebook_.arrays())
     some, none = fitted.transform([ROWS[:50], ROWS[:0]])
-    np.testing.assert_array_equal(clone(encoder).restore(fitted.arrays()).transform([ROWS[:50]])[0], some)
     assert some.any()
     assert not none.any()
+
+
+@pytest.mark.kernels
+@set_encoders
+def test_weighted_pools_are_sums_of_single_rows(encoder):
+    fitted, rows, weights = clone(encoder).fit(ROWS), ROWS[:20].astype(np.float32), np.arange(20, dtype=np.float32)
+    each = fitted.transform(rows[:, None]) * weights[:, None]
+    expected = [each[:7].sum(axis=0), 0 * each[0], each[7:].sum(axis=0)]
+    np.testing.assert_allclose(
+        fitted.codebook_.pools(rows, weights, np.array([0, 7, 7, 20])), expected, atol=2e-3, rtol=1e-4
+    )
     with pytest.raises(ValueError, match=r"shape \(n, 10\), not \(5, 3\)"):
         fitted.transform([ROWS[:5, :3]])
 

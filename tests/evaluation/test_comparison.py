@@ -18,7 +18,7 @@ def test_methods_share_folds_and_features_and_the_pick_can_be_trained(run, clips
     result = json.loads(out)
     _, fisher, bow = result["methods"]
     assert (status, err[:45]) == (0, "Comparing auto, fisher, bow will take roughly")
-    assert len(list((tmp_path / "cache").rglob("*.features"))) == 15
+    assert len(list((tmp_path / "cache").rglob("*.features"))) == 2 * 15  # within a budget for auto, and whole
     assert [fold["clips"] for fold in fisher["folds"]] == [fold["clips"] for fold in bow["folds"]]
     assert min(bow[name] for name in ("training_seconds", "prediction_cost", "model_bytes")) > 0
     assert bow["behind_best"]["within_noise"]

@@ -55,6 +55,7 @@ def test_the_commands_give_the_local_results(cluster, run, model_file, new_clips
     (tmp_path / "empty.mp4").touch()
     commands = [
         ("predict", model_file, new_clips, "empty.mp4", "--json"),
+        ("timeline", model_file, new_clips / "wave", "empty.mp4", "--json"),
         ("evaluate", new_clips, "--config", "small.toml", "--folds", "2", "--json"),
     ]
     expected = [run(*command) for command in commands]

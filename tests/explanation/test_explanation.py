@@ -27,7 +27,7 @@ def test_a_projector_gives_each_rows_own_term(encoder, seed):
     rows = random.normal(size=(200, 10)).astype(np.float32)
     direction = random.normal(size=sum(encoder.fit(rows).part_sizes_))
     np.testing.assert_allclose(
-        encoder.projector(direction)(rows[:9]), encoder.transform(rows[:9, None]) @ direction, atol=2e-3
+        encoder.codebook_.projector(direction)(rows[:9]), encoder.transform(rows[:9, None]) @ direction, atol=2e-3
     )
 
 

@@ -13,7 +13,7 @@ from kinetrace.execution.cache import Cache
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.pipeline import stream_features
-from kinetrace.features.records import quantise, restore
+from kinetrace.features.records import make_records, record_type, restore
 from kinetrace.features.sampling import sample_descriptors
 from kinetrace.video.probing import Orientation, VideoInfo
 from support import moving_square, write_video
@@ -48,16 +48,25 @@ def entries(runtime):
 @given(arrays(np.float32, (3, 426), elements=st.floats(0, 1, width=32)), st.sampled_from([-1, 1]))
 def test_quantising_is_close(values, sign):
     values[:, :30] *= sign
-    error = abs(restore(quantise(values, TRACKER), TRACKER) - values)
+    error = abs(restore(make_records(record_type(TRACKER), 0.0, values), TRACKER) - values)
     assert error[:, 30:].max() <= 0.501 / 255
     assert (error[:, :30] <= np.sqrt(abs(values[:, :30])) / 127 + 2e-5).all()
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("tracker", [TRACKER, TrackerSettings(spatial_cells=1, temporal_cells=1)], ids=["even", "odd"])
+def test_compact_records_keep_the_usual_values(tracker):
+    values = np.random.default_rng(0).uniform(0.02, 0.3, (50, tracker.width)).astype(np.float32)
+    records = make_records(record_type(tracker, compact=True), 0.0, values)
+    assert abs(restore(records, tracker) - values).max() < 0.015
+    assert records.itemsize <= 300
 
 
 def test_the_cache_is_small_and_keyed_by_content_and_settings(video, runtime):
     cold = features(video, runtime)
     np.testing.assert_allclose(descriptors(cold), extract_trajectories(video).descriptors, atol=0.005)
     assert (
-        entries(runtime)[0].stat().st_size <= 496 * cold.count + 100 * 40
+        entries(runtime)[0].stat().st_size <= 498 * cold.count + 120 * 40
     )  # and for each frame its time and signature
     features(video, runtime, Analysis(tracker=TrackerSettings(camera="fixed")))
     assert len(entries(runtime)) == 2

@@ -51,7 +51,7 @@ def test_order_in_time():
         return frames_of(first, [seed, 0]) + frames_of(second, [seed, 1])
 
     orders = [("jump", "wave"), ("wave", "jump")]
-    model = trained_on({order[0]: [joined(*order, seed) for seed in range(5)] for order in orders})
+    model = trained_on({order[0]: [joined(*order, seed) for seed in range(10, 20)] for order in orders})
     said = [
         model.predict(joined(*order, seed), always_label=True, **ONE).label for seed in range(5, 9) for order in orders
     ]

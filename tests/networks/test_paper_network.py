@@ -45,7 +45,7 @@ def test_a_stream_can_reach_its_target(power, name):
     """At the paper's sizes: a bag of words fits a stream, and half a Fisher vector is sketched to it."""
     random = np.random.default_rng(0)
     pooled = random.poisson(random.exponential(5, 1000)) if name == "bow" else random.laplace(size=54_528)
-    targets = Targets(TargetSettings(), TrackerSettings(), PowerNormalizer(power))
+    targets = Targets(TargetSettings(), TrackerSettings(), power, None)
     target = torch.tensor(targets.normalised(pooled.astype(np.float32))[None])
     torch.manual_seed(0)
     network = Network((4, 1, 1), {name: target.numel()}, 2, NetworkSettings(power=power), exact=False)

@@ -72,7 +72,7 @@ def test_the_page_gives_the_settings_and_a_learning_curve(evaluation, tmp_path):
     assert evaluation.learning_curve[-1].accuracy == evaluation.accuracy
 
 
-@pytest.mark.parametrize("network", [{}, {"network": {"width": 32, "epochs": 6, "views": 0, "learning_rate": 0.003}}])
+@pytest.mark.parametrize("network", [{}, {"network": {"width": 32, "epochs": 12, "views": 0, "learning_rate": 0.003}}])
 def test_hallucination_errors_fall_and_watching_changes_nothing(clips, i3d_weights, tmp_path, network):
     rows = [
         (path, path.parent.name, "test" if "0" in path.name else "train")

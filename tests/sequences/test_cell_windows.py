@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kinetrace.channels.vectors import OnDisk
-from kinetrace.sequences.cells import SKETCH, _sketcher
+from kinetrace.sequences.cells import SKETCH, _sketch
 from kinetrace.sequences.windows import WINDOWS, streamed_rows, window_rows
 
 
@@ -36,5 +36,5 @@ def test_a_stream_gives_the_same_rows():
 
 
 def test_the_sketch_that_saved_models_rely_on_stays_the_same():
-    sketch = _sketcher(4) @ np.array([1.0, 2, 3, 4])
+    sketch = _sketch(4).of(np.array([1.0, 2, 3, 4]))
     assert {at: sketch[at] for at in np.flatnonzero(sketch)} == {1653: 3, 2607: 2, 2732: 1, 3264: 4}

@@ -37,7 +37,7 @@ def test_mirroring_changes_only_signs():
 
 def test_the_table_outlives_its_cache_entry(tmp_path):
     video, cache = write_video(tmp_path / "a.mp4", frames_of("wave", 0)), Cache(tmp_path / "cache", 10**9)
-    table, in_memory = maps_of_file(video, Analysis(), cache), maps_of_frames(rgb_frames(video), Analysis())
+    table, in_memory = maps_of_file(video, 1, Analysis(), cache), maps_of_frames(rgb_frames(video), Analysis())
     assert (table.count, maps_of_frames(frames_of("wave", 0)[:2], Analysis()).count) == (8, 1)
     np.testing.assert_equal(table.slices(-1, 10), in_memory.slices(-1, 10))
     assert cache.clear() > 0

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from kinetrace.encoding.blocks import row_blocks
-from kinetrace.encoding.sets import SetEncoder
+from kinetrace.codebooks.base import Codebook
+from kinetrace.codebooks.blocks import row_blocks
 
 
 def through_normalisation(direction: np.ndarray, pooled: np.ndarray, normalised: np.ndarray) -> np.ndarray:
@@ -16,8 +16,8 @@ def through_normalisation(direction: np.ndarray, pooled: np.ndarray, normalised:
     return direction * np.divide(normalised, pooled, out=np.zeros(len(pooled)), where=pooled != 0)
 
 
-def shares_of_mean(encoder: SetEncoder, batches: Iterable[np.ndarray], direction: np.ndarray) -> np.ndarray:
-    """Each row's term in ``direction @ encoder.transform([batches])[0]``."""
-    project = encoder.projector(direction)
+def shares_of_mean(codebook: Codebook, batches: Iterable[np.ndarray], direction: np.ndarray) -> np.ndarray:
+    """Each row's term in ``direction @ codebook.mean(batches)``."""
+    project = codebook.projector(direction)
     terms = np.concatenate([np.empty(0), *(project(block) for batch in batches for block in row_blocks(batch))])
     return terms / max(len(terms), 1)

@@ -17,9 +17,12 @@ class Backbone(Channel):
 
     def _pooled(self, selection: Selection) -> np.ndarray:
         assert self.analysis.backbone
-        windows = selection.windows
-        sequences = [windows.sequence, windows.flow] if self.analysis.backbone.flow else [windows.sequence]
-        return np.concatenate([np.mean(s, axis=(0, 1), dtype=np.float32) for s in sequences if s is not None])
+        names = ["sequence", "flow"] if self.analysis.backbone.flow else ["sequence"]
+        sums = [
+            np.hstack([batch[name].mean(axis=1, dtype=np.float32) for name in names]).sum(axis=0)
+            for batch in selection.window_batches()
+        ]
+        return np.sum(sums, axis=0) / len(selection.window_spans)
 
     def fit(self, data: TrainingSet, runtime: Runtime) -> Encoded:
         pooled = np.array(list(map(self._pooled, data.selections)))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Flag, auto
 from typing import ClassVar, Literal, NamedTuple, Self
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from kinetrace.channels.kernels import Kernel, LinearKernel
 from kinetrace.channels.stream_errors import StreamErrors
-from kinetrace.channels.vectors import Vectors, gather
+from kinetrace.channels.vectors import Vectors, gather, rows_at
 from kinetrace.data.folds import Fold
 from kinetrace.execution.runtime import Runtime
 from kinetrace.execution.spreading import for_each_clip
@@ -67,6 +67,11 @@ class TrainingSet:
     watched: Sequence[Selection] = ()
     streams: Mapping[str, np.ndarray] | None = None
 
+    def at(self, rows: np.ndarray) -> Self:
+        """Some of the selections."""
+        folds = [Fold(fold.name, fold.test[rows], fold.train[rows]) for fold in self.held_out]
+        return replace(self, selections=[self.selections[i] for i in rows], targets=self.targets[rows], held_out=folds)
+
 
 @dataclass(frozen=True)
 class Encoded:
@@ -82,6 +87,9 @@ class Encoded:
     vectors: Vectors
     held_out: Sequence[np.ndarray] | None = None
     stream_errors: Sequence[StreamErrors] = ()
+
+    def at(self, rows: np.ndarray) -> "Encoded":
+        return Encoded(rows_at(self.vectors, rows), self.held_out and [each[rows] for each in self.held_out])
 
 
 class Channel(ABC):

@@ -10,8 +10,8 @@ import numpy as np
 
 from kinetrace.channels.attribution import shares_of_mean, through_normalisation
 from kinetrace.channels.base import Channel, Encoded, TrainingSet
-from kinetrace.encoding.pooling import pool_windows
-from kinetrace.encoding.sets import SetEncoder
+from kinetrace.codebooks.base import Codebook
+from kinetrace.codebooks.windows import window_means
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.sampling import sample_descriptors
@@ -51,7 +51,7 @@ class CodebookChannel(Channel):
     So stillness gets an axis of its own, and a clip turns towards it as its trajectories become few.
     """
 
-    encoder: SetEncoder
+    codebook: Codebook
 
     def __init__(self, analysis: Analysis, settings: CodebookSettings) -> None:
         super().__init__(analysis)
@@ -60,15 +60,17 @@ class CodebookChannel(Channel):
         self._sizes = [columns.stop - columns.start for columns in self._columns]
 
     @abstractmethod
-    def _new_encoder(self, rows: int, seed: int, jobs: int) -> SetEncoder:
-        """An unfitted encoder, no larger than a sample of so many rows can support."""
+    def _fitted(self, sample: np.ndarray, seed: int, jobs: int) -> Codebook: ...
+
+    @abstractmethod
+    def _restored(self, arrays: Mapping[str, np.ndarray]) -> Codebook: ...
 
     def _turned(self, still: float) -> tuple[float, float]:
         """The factor of the features and the last value of the vector, for a stillness from 0 to 1.
 
         The vector keeps its length, which is 1 for each codebook.
         """
-        return (1 - still**2) ** 0.5, still * len(self.encoder.part_sizes_) ** 0.5
+        return (1 - still**2) ** 0.5, still * len(self.codebook.part_sizes) ** 0.5
 
     def _normalised(self, pooled: np.ndarray) -> np.ndarray:
         return pooled
@@ -79,7 +81,7 @@ class CodebookChannel(Channel):
     def fit(self, data: TrainingSet, runtime: Runtime) -> Encoded:
         for _ in runtime.progress([None], "Fitting the codebook", 1):
             sample = self._sample(data, runtime)
-            self.encoder = self._new_encoder(len(sample), data.seed, runtime.jobs).fit(sample)
+            self.codebook = self._fitted(sample, data.seed, runtime.jobs)
         del sample
         return Encoded(self.encode_all(data.selections, runtime))
 
@@ -90,7 +92,7 @@ class CodebookChannel(Channel):
     def window_features(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
         """What `features` gives for each span, with every trajectory encoded only once."""
         batches = ((times, self._chosen(rows)) for times, rows in video.timed_batches())
-        return map(self._normalised, pool_windows(self.encoder, batches, spans))
+        return map(self._normalised, window_means(self.codebook, batches, spans))
 
     def encode(self, selection: Selection) -> np.ndarray:
         return self._with_stillness(self.features(selection), selection)
@@ -105,14 +107,14 @@ class CodebookChannel(Channel):
         """The weight of stillness is shared equally."""
         pooled, (factor, last) = self._pooled(selection), self._turned(stillness(selection))
         raw = through_normalisation(factor * direction[:-1], pooled, self._normalised(pooled))
-        shares = shares_of_mean(self.encoder, map(self._chosen, selection.batches()), raw)
+        shares = shares_of_mean(self.codebook, map(self._chosen, selection.batches()), raw)
         return shares + last * direction[-1] / max(selection.count, 1)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return self.encoder.arrays()
+        return self.codebook.arrays()
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
-        self.encoder = self._new_encoder(self._sample_size, seed=0, jobs=1).restore(arrays)
+        self.codebook = self._restored(arrays)
         return self
 
     def _chosen(self, descriptors: np.ndarray) -> np.ndarray:
@@ -121,7 +123,7 @@ class CodebookChannel(Channel):
         return np.hstack([descriptors[:, columns] for columns in self._columns])
 
     def _pooled(self, selection: Selection) -> np.ndarray:
-        return self.encoder.transform([map(self._chosen, selection.batches())])[0]
+        return self.codebook.mean(map(self._chosen, selection.batches()))
 
     def _with_stillness(self, features: np.ndarray, selection: Selection) -> np.ndarray:
         factor, last = self._turned(stillness(selection))
@@ -130,4 +132,4 @@ class CodebookChannel(Channel):
 
 def stillness(selection: Selection) -> float:
     """1 for no trajectory, a half for few, and 0.01 for ten times that."""
-    return 1 / (1 + (selection.count / FEW_TRAJECTORIES) ** 2)
+    return 1 / (1 + (selection.found / FEW_TRAJECTORIES) ** 2)

@@ -1,5 +1,6 @@
 """Fisher vectors of trajectory descriptors (Wang and Schmid, 2013)."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
 
@@ -8,8 +9,9 @@ import numpy as np
 from kinetrace.channels.base import FittingCost
 from kinetrace.channels.codebook import CodebookChannel, CodebookSettings
 from kinetrace.checks import check_range
-from kinetrace.encoding import FisherVector, L2Normalizer, PowerNormalizer
-from kinetrace.encoding.normalisation import Power
+from kinetrace.codebooks.base import Codebook
+from kinetrace.codebooks.fisher import FisherCodebook
+from kinetrace.codebooks.normalising import Power, powered, unit_parts
 from kinetrace.features.analysis import Analysis
 from kinetrace.settings import between
 
@@ -49,23 +51,34 @@ def mixture_size(wanted: int, rows: int) -> int:
 
 class Fisher(CodebookChannel):
     sections: ClassVar = {"fisher": FisherSettings}
+    appended: ClassVar[int] = 0
+    iterations: ClassVar[int] = 20
     fitting_cost = FittingCost(0.5, 1e-4, 1e-5)
 
     def __init__(self, analysis: Analysis, fisher: FisherSettings) -> None:
         super().__init__(analysis, fisher)
         self._settings = fisher
 
-    def _new_encoder(self, rows: int, seed: int, jobs: int) -> FisherVector:
-        settings = self._settings
-        return FisherVector(
-            mixture_size(settings.gaussians, rows),
+    def _fitted(self, sample: np.ndarray, seed: int, jobs: int) -> Codebook:
+        from kinetrace.encoding import FisherVector
+
+        encoder = FisherVector(
+            mixture_size(self._settings.gaussians, len(sample)),
             sizes=self._sizes,
-            keep=settings.keep,
-            joint=settings.joint,
+            appended=self.appended,
+            keep=self._settings.keep,
+            joint=self._settings.joint,
+            max_iter=self.iterations,
             random_state=seed,
             n_jobs=jobs,
         )
+        return encoder.fit(sample).codebook_
+
+    def _restored(self, arrays: Mapping[str, np.ndarray]) -> Codebook:
+        return FisherCodebook.from_arrays(arrays, self._sizes, joint=self._settings.joint, appended=self.appended)
+
+    def _powered(self, pools: np.ndarray) -> np.ndarray:
+        return powered(pools, self._settings.power, self._settings.power_strength)
 
     def _normalised(self, pooled: np.ndarray) -> np.ndarray:
-        power = PowerNormalizer(self._settings.power, strength=self._settings.power_strength)
-        return L2Normalizer(sizes=self.encoder.part_sizes_).transform(power.transform(pooled[None]))[0]
+        return unit_parts(self._powered(pooled[None]), self.codebook.part_sizes)[0]

@@ -1,24 +1,22 @@
 """The channels of method `auto`, whose codebooks know a trajectory and its mirror image as one."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import starmap
-from typing import ClassVar
 
 import numpy as np
 
 from kinetrace.channels.attribution import through_normalisation
 from kinetrace.channels.base import FittingCost, TrainingSet
 from kinetrace.channels.codebook import CodebookChannel, stillness
-from kinetrace.channels.fisher import FisherSettings, mixture_size
-from kinetrace.channels.words import BowSettings, vocabulary_size
-from kinetrace.encoding import BagOfWords, FisherVector, PowerNormalizer
-from kinetrace.encoding.blocks import column_parts, row_blocks
-from kinetrace.encoding.sets import Pooler
+from kinetrace.channels.fisher import Fisher
+from kinetrace.channels.words import WordChannel
+from kinetrace.codebooks.blocks import column_parts, row_blocks
+from kinetrace.codebooks.fisher import FisherCodebook
 from kinetrace.execution.runtime import Runtime
-from kinetrace.features.analysis import Analysis
-from kinetrace.features.folding import MOST_DRAWN, PLACE_WIDTH, Draw, Folded, weights_of
+from kinetrace.features.folding import MOST_DRAWN, PLACE_WIDTH, Draw, Folded, fold, weights_of
 from kinetrace.features.sampling import sample_rows
 from kinetrace.features.selection import Selection
 
@@ -29,7 +27,7 @@ DIRECTION = "direction"
 # Time keeps its weight, since nothing else shows order.
 _PLACE_WEIGHTS = (0.25, 0.25, 1.0, 0.25, 0.25)
 
-_MOST_A_CELL = 128
+_CELLS_AT_ONCE = 16
 
 _HALVES = np.array([[1, -1], [1, 1]], np.float32) / np.float32(2**0.5)
 
@@ -43,7 +41,7 @@ class FoldedChannel(CodebookChannel):
 
     @abstractmethod
     def _rows(self, folded: Folded) -> np.ndarray:
-        """What the encoder takes."""
+        """What the codebook takes."""
 
     @abstractmethod
     def _powered(self, pools: np.ndarray) -> np.ndarray: ...
@@ -51,23 +49,27 @@ class FoldedChannel(CodebookChannel):
     def _sample(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
         def rows(index: int, chosen: np.ndarray) -> np.ndarray:
             draw = Draw.of(data.selections[index])
-            drawn = np.arange(len(draw.records)).repeat(draw.repeats)
-            return self._rows(draw.fold(draw.records[drawn[chosen * len(drawn) // counts[index]]]))
+            drawn = draw.shares.cumsum().searchsorted((chosen + 0.5) / counts[index]).clip(max=len(draw.records) - 1)
+            return self._rows(fold([replace(draw, records=draw.records[drawn])]))
 
         counts = np.minimum([selection.count for selection in data.selections], MOST_DRAWN)
         return sample_rows(counts, rows, self._sample_size, data.seed, runtime)
 
-    def _features(self, draw: Draw, pool: Pooler) -> np.ndarray:
-        if not len(draw.records):
-            return np.zeros(2 * sum(self.encoder.part_sizes_), np.float32)
-        return (_HALVES @ self._normalised(self._pools(draw, pool))).ravel()
-
     def features(self, selection: Selection) -> np.ndarray:
-        return self._features(Draw.of(selection), self.encoder.pooler())
+        return self._features([Draw.of(selection)])[0]
 
     def encode_cells(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
-        pool = self.encoder.pooler()
-        return (self._features(Draw.evenly(video.between(*span), _MOST_A_CELL), pool) for span in spans)
+        """Each has no more records than the budget leaves a busy recording, or a clip's cells would look clearer."""
+        assert self.analysis.budget
+        for batch in row_blocks(spans, _CELLS_AT_ONCE):
+            yield from self._features(Draw.of_cells(video, batch, self.analysis.budget))
+
+    def _features(self, draws: Sequence[Draw]) -> np.ndarray:
+        features = np.zeros((len(draws), 2 * sum(self.codebook.part_sizes)), np.float32)
+        if moving := [i for i, draw in enumerate(draws) if len(draw.records)]:
+            for i, pools in zip(moving, self._pools([draws[i] for i in moving]), strict=True):
+                np.matmul(_HALVES, self._normalised(pools), out=features[i].reshape(2, -1))
+        return features
 
     def window_features(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
         """Each window has a draw of its own, since places are relative to it."""
@@ -76,12 +78,12 @@ class FoldedChannel(CodebookChannel):
     def shares(self, selection: Selection, direction: np.ndarray) -> np.ndarray:
         """Every trajectory gets its term, drawn or not. What the draw's sum has over theirs is spread among them."""
         draw, (factor, last) = Draw.of(selection), self._turned(stillness(selection))
-        pools, by_pool = self._pools(draw, self.encoder.pooler()), factor * _HALVES.T @ direction[:-1].reshape(2, -1)
+        pools, by_pool = self._pools([draw])[0], factor * _HALVES.T @ direction[:-1].reshape(2, -1)
         raw = through_normalisation(by_pool.ravel(), pools.ravel(), self._normalised(pools).ravel())
-        rightward, leftward = map(self.encoder.projector, raw.reshape(2, -1))
+        rightward, leftward = map(self.codebook.projector, raw.reshape(2, -1))
         terms, weights = [np.empty(0)], [np.empty(0)]
         for records in selection.records():
-            rows = self._rows(folded := draw.fold(records))
+            rows = self._rows(folded := fold([replace(draw, records=records)]))
             terms.append(np.empty(len(rows)))
             for project, own in ((rightward, ~folded.leftward), (leftward, folded.leftward)):
                 terms[-1][own] = project(rows[own])
@@ -90,80 +92,56 @@ class FoldedChannel(CodebookChannel):
         shares = weight * np.concatenate(terms)
         return shares + weight * (raw @ pools.ravel() + last * direction[-1] - shares.sum())
 
-    def _pools(self, draw: Draw, pool: Pooler) -> np.ndarray:
-        """Of the rightward and of the leftward trajectories, each summed and divided by the number of all."""
-        rows = self._rows(folded := draw.fold(draw.records))
-        pools = np.zeros((2, sum(self.encoder.part_sizes_)))
-        for side, own in zip(pools, (~folded.leftward, folded.leftward), strict=True):
-            for times in np.unique(draw.repeats[own]):
-                side += times * pool(row_blocks(rows[own & (draw.repeats == times)]))
-        return (pools / max(draw.repeats.sum(), 1)).astype(np.float32)
+    def _pools(self, draws: Sequence[Draw]) -> np.ndarray:
+        """(draws, 2, values): of the rightward and of the leftward trajectories, each summed under their shares."""
+        folded = fold(draws)
+        pools = 2 * np.arange(len(draws)).repeat([len(draw.records) for draw in draws]) + folded.leftward
+        order, shares = pools.argsort(kind="stable"), np.concatenate([draw.shares for draw in draws])
+        bounds = pools[order].searchsorted(np.arange(2 * len(draws) + 1))
+        return self.codebook.pools(self._rows(folded)[order], shares[order], bounds).reshape(len(draws), 2, -1)
 
     def _normalised(self, pooled: np.ndarray) -> np.ndarray:
         """Each codebook's part of both pools gets length 1."""
         powered = self._powered(pooled)
-        for part in column_parts(self.encoder.part_sizes_, pooled.shape[1]):
-            powered[:, part] /= max(np.linalg.norm(powered[:, part]), 1e-12)
+        for part in column_parts(self.codebook.part_sizes, pooled.shape[1]):
+            powered[:, part] /= max(np.sqrt(np.einsum("sd,sd->", powered[:, part], powered[:, part])), 1e-12)
         return powered
 
     def parts(self, name: str) -> dict[str, slice]:
-        return {name: slice(sum(self.encoder.part_sizes_), None)}
+        return {name: slice(sum(self.codebook.part_sizes), None)}
 
 
-class FoldedFisher(FoldedChannel):
+class FoldedFisher(FoldedChannel, Fisher):
     """Fisher vectors of the descriptors with place, time and speed."""
 
-    encoder: FisherVector
-    sections: ClassVar = {"fisher": FisherSettings}
+    codebook: FisherCodebook
+    appended = PLACE_WIDTH
+    iterations = 10
     fitting_cost = FittingCost(0.5, 2e-5, 3e-6)
-
-    def __init__(self, analysis: Analysis, fisher: FisherSettings) -> None:
-        super().__init__(analysis, fisher)
-        self._settings = fisher
-
-    def _new_encoder(self, rows: int, seed: int, jobs: int) -> FisherVector:
-        return FisherVector(
-            mixture_size(self._settings.gaussians, rows),
-            sizes=self._sizes,
-            appended=PLACE_WIDTH,
-            keep=self._settings.keep,
-            joint=self._settings.joint,
-            random_state=seed,
-            n_jobs=jobs,
-        )
 
     def _rows(self, folded: Folded) -> np.ndarray:
         return np.hstack([self._chosen(folded.descriptors), folded.places])
 
     def _powered(self, pools: np.ndarray) -> np.ndarray:
-        return PowerNormalizer(self._settings.power, strength=self._settings.power_strength).apply(
-            pools * self._damping
-        )
+        return Fisher._powered(self, pools * self._damping)
 
     @cached_property
     def _damping(self) -> np.ndarray:
-        """A factor for each value of a pool. It is asked for once the encoder is fitted."""
-        shapes = [mixture.means_.shape for mixture in self.encoder.mixtures_]
+        """A factor for each value of a pool. It is asked for once the codebook is fitted."""
+        shapes = [mixture.means.shape for mixture in self.codebook.mixtures]
         rows = [np.tile(np.r_[np.ones(width - PLACE_WIDTH), _PLACE_WEIGHTS], 2 * count) for count, width in shapes]
         return np.concatenate(rows, dtype=np.float32)
 
     def parts(self, name: str) -> dict[str, slice]:
-        return super().parts(name) | {DIRECTION: slice(sum(self.encoder.part_sizes_))}
+        return super().parts(name) | {DIRECTION: slice(sum(self.codebook.part_sizes))}
 
 
-class FoldedWords(FoldedChannel):
+class FoldedWords(FoldedChannel, WordChannel):
     """The square roots of histograms of words, which a linear kernel compares as Hellinger's does."""
 
-    sections: ClassVar = {"bow": BowSettings}
     describes_cells = False
+    iterations = 6
     fitting_cost = FittingCost(0.5, 2e-5, 3e-6)
-
-    def __init__(self, analysis: Analysis, bow: BowSettings) -> None:
-        super().__init__(analysis, bow)
-        self._words = bow.words
-
-    def _new_encoder(self, rows: int, seed: int, jobs: int) -> BagOfWords:
-        return BagOfWords(vocabulary_size(self._words, rows), sizes=self._sizes, random_state=seed, n_jobs=jobs)
 
     def _rows(self, folded: Folded) -> np.ndarray:
         return self._chosen(folded.descriptors)

@@ -1,14 +1,13 @@
 """How a channel's vectors are compared, and what SVMs must keep of them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
-from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from kinetrace.channels.vectors import Vectors, linear_gram, weighted_sums
-from kinetrace.encoding.blocks import column_parts, row_blocks
+from kinetrace.codebooks.blocks import column_parts, row_blocks
 from kinetrace.execution.threads import Threads
 
 
@@ -32,6 +31,13 @@ class Kernel(ABC):
         """Take the SVMs' coefficients (classes, vectors) of the vectors that `gram` was given."""
 
     @abstractmethod
+    def linearised(self, vectors: Vectors, some: np.ndarray, jobs: int) -> tuple[Vectors, Callable[[np.ndarray], None]]:
+        """For too many vectors, of which `gram` was given `some`: rows whose inner products stand for this kernel.
+
+        With them comes what takes the place of `keep`, given weights (classes, columns) of those rows.
+        """
+
+    @abstractmethod
     def evidence(self, vector: np.ndarray) -> np.ndarray:
         """``coefficients @ kernel(training vectors, vector)``."""
 
@@ -50,6 +56,9 @@ class LinearKernel(Kernel):
 
     def keep(self, vectors: Vectors, coefficients: np.ndarray) -> None:
         self.arrays["weights"] = weighted_sums(coefficients, vectors)
+
+    def linearised(self, vectors: Vectors, some: np.ndarray, jobs: int) -> tuple[Vectors, Callable[[np.ndarray], None]]:
+        return vectors, lambda weights: self.arrays.update(weights=weights)
 
     def evidence(self, vector: np.ndarray) -> np.ndarray:
         return self.arrays["weights"] @ vector
@@ -79,8 +88,8 @@ class ChiSquaredKernel(Kernel):
         gram, rates = np.zeros((count, count)), []
         with Threads(jobs) as pool:
             for histograms in self._histograms(rows):
-                blocks = pool.map(partial(additive_chi2_kernel, Y=histograms), row_blocks(histograms, 64))
-                distances = -np.vstack(list(blocks))
+                blocks = pool.map(partial(_distances, others=histograms), row_blocks(histograms, 64))
+                distances = np.vstack(list(blocks))
                 mean = distances.sum(dtype=float) / (count * (count - 1))
                 rates.append(1 / (len(self._sizes) * mean or 1))
                 gram -= rates[-1] * distances
@@ -101,9 +110,26 @@ class ChiSquaredKernel(Kernel):
             "stillness": coefficients @ rows[:, -1],
         }
 
+    def linearised(self, vectors: Vectors, some: np.ndarray, jobs: int) -> tuple[Vectors, Callable[[np.ndarray], None]]:
+        """Nyström's approximation (Williams and Seeger, 2001)."""
+        values, axes = np.linalg.eigh(self.gram(some, jobs))
+        whitening, others = axes / np.sqrt(values.clip(min=1e-6 * values.max())), self._histograms(some)
+
+        def mapped(start: int) -> np.ndarray:
+            rows = vectors[start : start + 64]
+            distances = list(map(_distances, self._histograms(rows), others))
+            kernel = np.exp(-np.tensordot(self.arrays["rates"], distances, 1)) * np.outer(
+                *map(_moving, (rows[:, -1], some[:, -1]))
+            )
+            return ((kernel + np.outer(rows[:, -1], some[:, -1])) @ whitening).astype(np.float32)
+
+        with Threads(jobs) as pool:
+            rows = np.vstack(list(pool.map(mapped, range(0, len(vectors), 64))))
+        return rows, lambda weights: self.keep(some, weights @ whitening.T)
+
     def evidence(self, vector: np.ndarray) -> np.ndarray:
         pairs = zip(self._histograms(vector[None]), self._histograms(self.arrays["support"]), strict=True)
-        distances = -np.array([additive_chi2_kernel(one, support)[0] for one, support in pairs])
+        distances = np.array([_distances(one, support)[0] for one, support in pairs])
         of_motion = self.arrays["coefficients"] @ np.exp(-self.arrays["rates"] @ distances)
         return _moving(vector[-1]) * of_motion + vector[-1] * self.arrays["stillness"]
 
@@ -120,6 +146,12 @@ class ChiSquaredKernel(Kernel):
         coefficients = self.arrays["coefficients"][index]
         of_words = (coefficients * gains) @ slopes + coefficients @ floors / max(words.sum(), 1e-12)
         return np.append(_moving(vector[-1]) * of_words, self.arrays["stillness"][index])
+
+
+def _distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    from sklearn.metrics.pairwise import additive_chi2_kernel
+
+    return -additive_chi2_kernel(rows, others)
 
 
 def _moving(still: np.ndarray) -> np.ndarray:

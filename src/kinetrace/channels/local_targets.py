@@ -12,9 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from kinetrace.channels.fisher import mixture_size
 from kinetrace.channels.targets import TargetSettings
 from kinetrace.channels.words import vocabulary_size
-from kinetrace.encoding import DiagonalMixture, KMeans
-from kinetrace.encoding.blocks import column_parts
-from kinetrace.encoding.pca import pcas_by_part
+from kinetrace.codebooks.blocks import column_parts
 from kinetrace.execution.runtime import Runtime
 from kinetrace.execution.threads import Threads
 from kinetrace.features.folding import weights_of
@@ -99,7 +97,7 @@ def drawn_records(clip: Selection, count: int, random: np.random.Generator) -> t
     if count:
         weights = weights_of(records, tracker)
         records = records[random.choice(len(records), count, p=weights / weights.sum())]
-    return records, restore(records["codes"], tracker)
+    return records, restore(records, tracker)
 
 
 def described(clip: Selection, records: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
@@ -121,6 +119,9 @@ class Codebooks:
     """One mixture and one vocabulary, over all the histograms after PCA, and the length."""
 
     def fit(self, sample: Sample, settings: TargetSettings, seed: int, jobs: int) -> Self:
+        from kinetrace.encoding import DiagonalMixture, KMeans
+        from kinetrace.encoding.pca import pcas_by_part
+
         rows = sample.rows
         self._parts = column_parts(sample.sizes, rows.shape[1] - 1)
         self._pcas, self._usual_length = pcas_by_part(rows, self._parts, _KEPT), rows[:, -1].mean()

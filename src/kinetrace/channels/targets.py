@@ -10,11 +10,13 @@ import numpy as np
 from kinetrace.channels.attribution import shares_of_mean, through_normalisation
 from kinetrace.channels.fisher import mixture_size
 from kinetrace.channels.words import vocabulary_size
-from kinetrace.encoding import BagOfWords, FisherVector, L2Normalizer, PowerNormalizer
-from kinetrace.encoding.blocks import column_parts
-from kinetrace.encoding.pca import pcas_by_part
-from kinetrace.encoding.pooling import pool_windows
-from kinetrace.encoding.sets import SetEncoder
+from kinetrace.codebooks.base import Codebook
+from kinetrace.codebooks.blocks import column_parts
+from kinetrace.codebooks.fisher import FisherCodebook
+from kinetrace.codebooks.normalising import Power, powered, unit_parts
+from kinetrace.codebooks.reduction import Reduction
+from kinetrace.codebooks.windows import window_means
+from kinetrace.codebooks.words import Vocabularies
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.sampling import sample_descriptors
 from kinetrace.features.selection import Selection
@@ -59,31 +61,42 @@ class Targets:
     """
 
     def __init__(
-        self, settings: TargetSettings, tracker: TrackerSettings, power: PowerNormalizer, *, rescaled: bool = False
+        self,
+        settings: TargetSettings,
+        tracker: TrackerSettings,
+        power: Power,
+        strength: float | None,
+        *,
+        rescaled: bool = False,
     ) -> None:
-        self._rescaled = rescaled
+        self._rescaled, self._strength = rescaled, strength
         self._settings, self._sizes, self._power = settings, list(tracker.sizes.values()), power
 
-    def _new_encoders(self, rows: int, seed: int, jobs: int) -> dict[str, SetEncoder]:
-        settings, encoders = self._settings, dict[str, SetEncoder]()
-        if "bow" in settings.streams:
-            encoders["bow"] = BagOfWords(vocabulary_size(settings.words, rows), random_state=seed, n_jobs=jobs)
-        if {"fv1", "fv2"} & set(settings.streams):
-            gaussians = mixture_size(settings.gaussians, rows)
-            encoders["fv"] = FisherVector(gaussians, sizes=self._sizes, joint=True, random_state=seed, n_jobs=jobs)
-        return encoders
+    @property
+    def _has_fisher(self) -> bool:
+        return bool({"fv1", "fv2"} & set(self._settings.streams))
 
     def fit(self, clips: Sequence[Selection], seed: int, runtime: Runtime) -> Self:
-        self._encoders = {}
-        if self._settings.streams != ("off",):
-            for _ in runtime.progress([None], "Fitting the codebooks", 1):
-                sample = sample_descriptors(clips, self._settings.sample_size, seed, runtime)
-                for name, encoder in self._new_encoders(len(sample), seed, runtime.jobs).items():
-                    self._encoders[name] = encoder.fit(self._flattened(sample) if name == "bow" else sample)
+        from kinetrace.encoding import BagOfWords, FisherVector
+
+        settings, self._codebooks = self._settings, dict[str, Codebook]()
+        if settings.streams == ("off",):
+            return self
+        for _ in runtime.progress([None], "Fitting the codebooks", 1):
+            sample = sample_descriptors(clips, settings.sample_size, seed, runtime)
+            if "bow" in settings.streams:
+                words = BagOfWords(vocabulary_size(settings.words, len(sample)), random_state=seed, n_jobs=runtime.jobs)
+                self._codebooks["bow"] = words.fit(self._flattened(sample)).codebook_
+            if self._has_fisher:
+                gaussians = mixture_size(settings.gaussians, len(sample))
+                fisher = FisherVector(gaussians, sizes=self._sizes, joint=True, random_state=seed, n_jobs=runtime.jobs)
+                self._codebooks["fv"] = fisher.fit(sample).codebook_
         return self
 
     def _flattened(self, sample: np.ndarray) -> np.ndarray:
         """Onto the half of each descriptor's dimensions that PCA keeps. Words that lie there ignore the other half."""
+        from kinetrace.encoding.pca import pcas_by_part
+
         parts = column_parts(self._sizes, sample.shape[1])
         each = zip(pcas_by_part(sample, parts, keep=0.5), parts, strict=True)
         return np.hstack([pca.project(sample[:, part]) @ pca.components_ + pca.mean_ for pca, part in each])
@@ -93,9 +106,9 @@ class Targets:
         windows = clip.windows
         spans = windows.spans + _REACH
         pooled = {
-            name: pool_windows(encoder, batches, spans)
-            for (name, encoder), batches in zip(
-                self._encoders.items(), tee(clip.timed_batches(), len(self._encoders)), strict=True
+            name: window_means(codebook, batches, spans)
+            for (name, codebook), batches in zip(
+                self._codebooks.items(), tee(clip.timed_batches(), len(self._codebooks)), strict=True
             )
         }
         for row in range(len(spans)):
@@ -108,26 +121,29 @@ class Targets:
 
     def shares(self, clip: Selection, directions: Mapping[str, np.ndarray]) -> np.ndarray:
         """Each trajectory's part of the mean, over windows, of the streams' inner products with `directions`."""
-        shares, spans = np.zeros(clip.count), (clip.windows.spans + _REACH).clip(*clip.span)
+        shares, spans = np.zeros(clip.count), (clip.window_spans + _REACH).clip(*clip.span)
         for start, stop in spans:
             window, first = clip.between(start, stop), clip.between(clip.span[0], start).count
-            for kind, encoder in self._encoders.items():
+            for kind, codebook in self._codebooks.items():
                 names = ("fv1", "fv2") if kind == "fv" else (kind,)
-                parts = zip(names, np.split(encoder.transform([window.batches()])[0], len(names)), strict=True)
+                parts = zip(names, np.split(codebook.mean(window.batches()), len(names)), strict=True)
                 raw = [
                     through_normalisation(directions.get(n, np.zeros(len(v))), v, self.normalised(v)) for n, v in parts
                 ]
-                shares[first : first + window.count] += shares_of_mean(encoder, window.batches(), np.concatenate(raw))
+                shares[first : first + window.count] += shares_of_mean(codebook, window.batches(), np.concatenate(raw))
         return shares / len(spans)
 
     def normalised(self, vector: np.ndarray) -> np.ndarray:
-        unit = L2Normalizer()
-        powered = self._power.transform(unit.transform(vector[None]))
-        return (unit.transform(powered) if self._rescaled else powered)[0]
+        rows = powered(unit_parts(vector[None]), self._power, self._strength)
+        return (unit_parts(rows) if self._rescaled else rows)[0]
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {name: array for encoder in self._encoders.values() for name, array in encoder.arrays().items()}
+        return {name: array for codebook in self._codebooks.values() for name, array in codebook.arrays().items()}
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
-        self._encoders = {name: encoder.restore(arrays) for name, encoder in self._new_encoders(0, 0, 1).items()}
+        self._codebooks = {}
+        if "bow" in self._settings.streams:
+            self._codebooks["bow"] = Vocabularies.from_arrays(arrays, Reduction([sum(self._sizes)]))
+        if self._has_fisher:
+            self._codebooks["fv"] = FisherCodebook.from_arrays(arrays, self._sizes, joint=True)
         return self

@@ -49,6 +49,15 @@ class OnDisk:
             self._file.readinto(block.data)
         return block[:, self.columns]
 
+    def rows_at(self, rows: np.ndarray) -> np.ndarray:
+        first, stop, _ = self.columns.indices(self._width)
+        block = np.empty((len(rows), stop - first), np.float32)
+        with self._reading:
+            for row, target in zip(rows.tolist(), block, strict=True):
+                self._file.seek(4 * (self._width * row + first))
+                self._file.readinto(target.data)
+        return block
+
 
 Vectors: TypeAlias = np.ndarray | OnDisk
 
@@ -60,6 +69,11 @@ def columns_of(vectors: Vectors, columns: slice) -> Vectors:
     view = copy(vectors)
     view.columns = columns
     return view
+
+
+def rows_at(vectors: Vectors, rows: np.ndarray) -> np.ndarray:
+    """``vectors[rows]``."""
+    return vectors[rows] if isinstance(vectors, np.ndarray) else vectors.rows_at(rows)
 
 
 def gather(rows: Iterable[np.ndarray], count: int, folder: Path) -> Vectors:

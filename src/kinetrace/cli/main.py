@@ -1,5 +1,7 @@
 """The entry point of the ``kinetrace`` command: how it ends. It imports little, so that Ctrl-C works from the start."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -19,6 +21,7 @@ def _interrupted(number: int, frame: FrameType | None) -> None:
 
 def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # kinetrace starts its own threads; this spares BLAS's idle ones
+    atexit.register(gc.freeze)  # a last search for cycles among all that was imported takes a tenth of a second
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a label that the locale lacks
     for each in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(each) != signal.SIG_IGN:  # as under nohup

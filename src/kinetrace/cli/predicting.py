@@ -13,6 +13,7 @@ from kinetrace.cli import printing, timeline_text
 from kinetrace.cli.terminal import Terminal
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.files import check_writable, replacing
+from kinetrace.text import printable
 
 _Video = Annotated[Path, Argument(help="A video, or a folder of frames.")]
 _AlwaysLabel = Annotated[
@@ -43,11 +44,11 @@ def predict(
         printing.write_predictions(csv, predictions, trained)
 
 
-@opt.with_options(opt.SOURCES, opt.NETWORKS)
+@opt.with_options(opt.SOURCES, opt.NETWORKS, opt.CLUSTER)
 def timeline(
     terminal: Terminal,
     model: opt.Model,
-    video: _Video,
+    paths: opt.Videos,
     as_json: opt.Json = False,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write the intervals as a table.")] = None,
     vtt: Annotated[Path | None, Option(metavar="FILE", help="Also write them as WebVTT subtitles.")] = None,
@@ -68,20 +69,27 @@ def timeline(
     step: Annotated[str | None, Option(metavar="TIME", help="Between the plotted probabilities: 0.5, or 1f.")] = None,
     **options: Any,
 ) -> None:
-    """Say what happens when in a long recording."""
-    from kinetrace.report import figures, timeline_files, timeline_plot
+    """Say what happens when in long recordings."""
+    from kinetrace.features.inputs import expand
+    from kinetrace.report import timeline_files
 
     outputs = [output.resolve() for output in (csv, vtt, plot, summary) if output]
     if len(set(outputs)) < len(outputs):
         raise KinetraceError("each output needs a file of its own")
-    inputs = [model, video, truth]
+    videos = [each.path for each in expand(paths)[0]]
+    if len(videos) > 1 and (vtt or plot):
+        raise KinetraceError(f"--{'vtt' if vtt else 'plot'} is for one video, and there are {len(videos)}")
+    inputs = [model, *videos, truth]
     opt.check_output(csv, "timeline", inputs)
     opt.check_output(vtt, "subtitle file", inputs)
     opt.check_output(summary, "summary", inputs)
-    opt.check_output(plot, "plot", inputs, figures.PLOT_SUFFIXES)
-    found = kinetrace.timeline(
+    if plot:  # Matplotlib takes long to import
+        from kinetrace.report import figures, timeline_plot
+
+        opt.check_output(plot, "plot", inputs, figures.PLOT_SUFFIXES)
+    results = kinetrace.timeline_many(
         model,
-        video,
+        paths,
         min_score=_by_class("min-score", min_score),
         min_bout=_by_class("min-bout", min_bout),
         min_gap=_by_class("min-gap", min_gap),
@@ -91,19 +99,34 @@ def timeline(
         step=step,
         **options,
     )
-    if as_json:
-        terminal.result(*(json.dumps(asdict(interval)) for interval in found.intervals))
-        for line in timeline_text.totals_text(found).splitlines():
-            terminal.say(line)
-    else:
-        terminal.result(f"{timeline_text.intervals_text(found)}\n\n{timeline_text.totals_text(found)}")
+    found = []
+    for result in results:
+        if isinstance(result, InputError):
+            terminal.fail(result)
+        else:
+            found.append(result)
+            _print_timeline(terminal, result, as_json=as_json, titled=len(videos) > 1)
+    if not found:
+        return
     if summary:
         with replacing(summary) as file:
-            file.write(timeline_text.totals_json(found).encode())
-    writers = (timeline_files.write_timeline_csv, timeline_files.write_subtitles, timeline_plot.plot_timeline)
-    for output, write in zip((csv, vtt, plot), writers, strict=True):
-        if output:
-            write(found, output)
+            file.write("\n".join(map(timeline_text.totals_json, found)).encode())
+    if csv:
+        timeline_files.write_timeline_csv(found, csv)
+    if vtt:
+        timeline_files.write_subtitles(found[0], vtt)
+    if plot:
+        timeline_plot.plot_timeline(found[0], plot)
+
+
+def _print_timeline(terminal: Terminal, found: "kinetrace.Timeline", *, as_json: bool, titled: bool) -> None:
+    title, totals = [printable(found.path)] if titled else [], timeline_text.totals_text(found)
+    if as_json:
+        terminal.result(*(json.dumps(asdict(each) | {"path": str(found.path)}) for each in found.intervals))
+        for line in [*title, *totals.splitlines()]:
+            terminal.say(line)
+    else:
+        terminal.result(*title, timeline_text.intervals_text(found), "", totals + ("\n" if titled else ""))
 
 
 @opt.with_options(opt.SOURCES, opt.NETWORKS)

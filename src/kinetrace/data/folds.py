@@ -7,9 +7,7 @@ from itertools import chain
 from typing import Self
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from sklearn.model_selection import StratifiedGroupKFold
+import scipy
 
 from kinetrace.data.clips import Dataset
 from kinetrace.errors import InputError
@@ -37,8 +35,8 @@ def link(*keys: Sequence[Hashable | None]) -> np.ndarray:
     for values in keys:
         first: dict[Hashable, int] = {}
         pairs += [(first.setdefault(value, i), i) for i, value in enumerate(values) if value is not None]
-    graph = coo_array((np.ones(len(pairs)), tuple(np.transpose(pairs))), shape=(count, count))
-    return connected_components(graph, directed=False)[1]
+    graph = scipy.sparse.coo_array((np.ones(len(pairs)), tuple(np.transpose(pairs))), shape=(count, count))
+    return scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
 def stratified_folds(targets: np.ndarray, groups: np.ndarray, count: int, seed: int) -> list[Fold]:
@@ -46,6 +44,8 @@ def stratified_folds(targets: np.ndarray, groups: np.ndarray, count: int, seed: 
 
     A clip with several labels counts for its rarest, and those with none are a class of their own.
     """
+    from sklearn.model_selection import StratifiedGroupKFold
+
     strata = np.where(targets.any(axis=1), np.where(targets, targets.sum(axis=0), np.inf).argmin(axis=1) + 1, 0)
     count = min(count, len(set(groups)), np.bincount(strata).max())
     if count < 2:

@@ -1,6 +1,5 @@
 """k-means whose result does not depend on the number of threads."""
 
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,7 +7,8 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kinetrace.encoding.blocks import row_blocks
+from kinetrace.codebooks.blocks import row_blocks
+from kinetrace.codebooks.words import Centres
 from kinetrace.execution.threads import Threads, single_threaded_libraries
 from kinetrace.simd import kernel
 
@@ -56,7 +56,7 @@ class KMeans(ClusterMixin, BaseEstimator):
             for self.n_iter_ in range(1, self.max_iter + 1):  # noqa: B020
                 before, labels = (
                     labels,
-                    np.concatenate(list(pool.map(partial(nearest, centres), row_blocks(X)))),
+                    np.concatenate(list(pool.map(Centres(centres).nearest, row_blocks(X)))),
                 )
                 if self.n_iter_ == self.max_iter or (before == labels).all():
                     break
@@ -67,16 +67,7 @@ class KMeans(ClusterMixin, BaseEstimator):
     def predict(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float32, reset=False)
-        return np.concatenate([nearest(self.cluster_centers_, block) for block in row_blocks(X)])
-
-
-def nearest(centres: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """The index of each row's nearest centre."""
-    origin = centres[0]  # products lose precision far from the origin
-    centres = centres - origin
-    scores = (rows - origin) @ centres.T
-    scores -= np.einsum("kd,kd->k", centres, centres) / 2
-    return scores.argmax(axis=1)
+        return Centres(self.cluster_centers_).nearest(X)
 
 
 def _spread_out(rows: np.ndarray, count: int, random: np.random.RandomState) -> np.ndarray:

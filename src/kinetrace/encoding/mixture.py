@@ -7,9 +7,9 @@ from scipy.special import logsumexp, softmax
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kinetrace.encoding.blocks import row_blocks
+from kinetrace.codebooks.blocks import row_blocks
+from kinetrace.codebooks.posteriors import Scorer
 from kinetrace.encoding.kmeans import KMeans
-from kinetrace.encoding.posteriors import Scorer
 from kinetrace.execution.threads import Threads, single_threaded_libraries
 
 _START_ROWS_PER_GAUSSIAN = 100

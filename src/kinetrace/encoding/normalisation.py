@@ -1,32 +1,15 @@
 """Power and L2 normalisation of pooled vectors."""
 
-from collections.abc import Callable, Sequence
-from typing import Literal, Self
+from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import validate_data
 
-from kinetrace.encoding.blocks import column_parts
-
-Power = Literal["gamma", "asinhe", "sigme", "axmin", "none"]
+from kinetrace.codebooks.normalising import Power, powered, unit_parts
 
 _FLOATS = [np.float64, np.float32]
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    norms = np.sqrt(np.square(rows, dtype=np.float64).sum(axis=1, keepdims=True))
-    return (rows / np.where(norms > 0, norms, 1)).astype(rows.dtype)
-
-
-_POWERS: dict[str, Callable[[np.ndarray, float], np.ndarray]] = {
-    "gamma": lambda x, gamma: np.sign(x) * np.abs(x) ** gamma,
-    "asinhe": lambda x, gamma: np.arcsinh(gamma * x) / float(np.arcsinh(gamma)),
-    "sigme": lambda x, eta: np.tanh(eta * _unit(x) / 2),  # tanh(z/2) is 2 / (1 + exp(-z)) - 1
-    "axmin": lambda x, eta: np.clip(eta * _unit(x), -1, 1),
-    "none": lambda x, _: x.copy(),
-}
-USUAL_STRENGTHS = {"gamma": 0.5, "asinhe": 107.0, "sigme": 50.0, "axmin": 30.0, "none": 1.0}
 
 
 class _Stateless(TransformerMixin, BaseEstimator):
@@ -73,16 +56,7 @@ class PowerNormalizer(_Stateless):
         self.strength = strength
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return self.apply(validate_data(self, X, dtype=_FLOATS, reset=False))
-
-    def apply(self, rows: np.ndarray) -> np.ndarray:
-        """`transform` without the checks of the rows, for a hot loop."""
-        if self.kind not in _POWERS:
-            raise ValueError(f"kind must be one of {', '.join(_POWERS)}, not {self.kind!r}")
-        strength = USUAL_STRENGTHS[self.kind] if self.strength is None else self.strength
-        if not strength > 0:
-            raise ValueError(f"strength must be above 0, not {strength}")
-        return _POWERS[self.kind](rows, strength)
+        return powered(validate_data(self, X, dtype=_FLOATS, reset=False), self.kind, self.strength)
 
 
 class L2Normalizer(_Stateless):
@@ -105,5 +79,4 @@ class L2Normalizer(_Stateless):
         self.sizes = sizes
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        X = validate_data(self, X, dtype=_FLOATS, reset=False)
-        return np.hstack([_unit(X[:, part]) for part in column_parts(self.sizes, X.shape[1])])
+        return unit_parts(validate_data(self, X, dtype=_FLOATS, reset=False), self.sizes)

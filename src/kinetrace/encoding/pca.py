@@ -1,13 +1,14 @@
 """Principal component analysis."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kinetrace.encoding.blocks import row_blocks
+from kinetrace.codebooks.blocks import column_parts, row_blocks
+from kinetrace.codebooks.reduction import Projection, Reduction
 
 
 class PCA(TransformerMixin, BaseEstimator):
@@ -67,3 +68,9 @@ class PCA(TransformerMixin, BaseEstimator):
 def pcas_by_part(rows: np.ndarray, parts: Iterable[slice], keep: float) -> list[PCA]:
     """One for each part of the columns, which keeps that share of its dimensions."""
     return [PCA(max(int((part.stop - part.start) * keep), 1)).fit(rows[:, part]) for part in parts]
+
+
+def fitted_reduction(rows: np.ndarray, sizes: Sequence[int] | None, keep: float | None) -> tuple[list[PCA], Reduction]:
+    parts = column_parts(sizes, rows.shape[1])
+    pcas = [] if keep is None else pcas_by_part(rows, parts, keep)
+    return pcas, Reduction([p.stop - p.start for p in parts], [Projection(pca.mean_, pca.components_) for pca in pcas])

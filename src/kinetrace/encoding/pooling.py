@@ -1,11 +1,10 @@
 """Pooling windows of a stream from running sums: Proposition 1 of Wang, Koniusz and Huynh, ICCV 2019."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from kinetrace.encoding.blocks import row_blocks
+from kinetrace.codebooks.windows import window_means
 from kinetrace.encoding.sets import SetEncoder
 
 
@@ -44,42 +43,4 @@ def pool_windows(
     >>> [sorted(vector.tolist()) for vector in vectors]
     [[0.0, 1.0], [0.5, 0.5]]
     """
-    running = _RunningSum(encoder, iter(batches))
-    opened: deque[tuple[float, np.ndarray, int]] = deque()
-
-    def close() -> np.ndarray:
-        stop, sum_before, count_before = opened.popleft()
-        total, count = running.until(stop)
-        return ((total - sum_before) / max(count - count_before, 1)).astype(np.float32)
-
-    for start, stop in windows:
-        while opened and opened[0][0] <= start:
-            yield close()
-        opened.append((stop, *running.until(start)))
-    while opened:
-        yield close()
-
-
-class _RunningSum:
-    def __init__(self, encoder: SetEncoder, batches: Iterator[tuple[np.ndarray, np.ndarray]]) -> None:
-        self._pool, self._batches = encoder.pooler(), batches
-        self._times, self._rows = np.empty(0), np.empty((0, encoder.n_features_in_), np.float32)
-        self._sum, self._count, self._reached = np.zeros(sum(encoder.part_sizes_)), 0, -np.inf
-
-    def until(self, time: float) -> tuple[np.ndarray, int]:
-        if time < self._reached:
-            raise ValueError(f"windows must come in order, but {time} follows {self._reached}")
-        self._reached, before = time, self._count
-        added = self._pool(self._blocks(time))
-        if self._count > before:
-            self._sum = self._sum + added
-        return self._sum, self._count
-
-    def _blocks(self, time: float) -> Iterator[np.ndarray]:
-        while True:
-            cut = int(self._times.searchsorted(time))
-            yield from row_blocks(self._rows[:cut])
-            self._times, self._rows, self._count = self._times[cut:], self._rows[cut:], self._count + cut
-            if len(self._times) or (batch := next(self._batches, None)) is None:
-                return
-            self._times, self._rows = batch
+    return window_means(encoder.codebook_, batches, windows)

@@ -7,6 +7,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from kinetrace.codebooks.sketching import Sketch
+
 
 class CountSketch(TransformerMixin, BaseEstimator):
     """Shorten vectors by adding each column, with a random sign, into a random bucket.
@@ -37,12 +39,10 @@ class CountSketch(TransformerMixin, BaseEstimator):
 
     def fit(self, X: np.ndarray, y: object = None) -> Self:
         width = validate_data(self, X).shape[1]
-        random = check_random_state(self.random_state)
-        self.buckets_ = random.randint(self.n_components, size=width)
-        self.signs_ = random.choice(np.array([-1, 1], np.int8), size=width)
+        _, self.buckets_, self.signs_ = Sketch.drawn(width, self.n_components, check_random_state(self.random_state))
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
-        return np.array([np.bincount(self.buckets_, row * self.signs_, self.n_components) for row in X], X.dtype)
+        return np.array(list(map(Sketch(self.n_components, self.buckets_, self.signs_).of, X)))

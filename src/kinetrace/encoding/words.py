@@ -1,13 +1,13 @@
 """Bags of visual words."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Self
+from collections.abc import Sequence
 
 import numpy as np
 
-from kinetrace.encoding.blocks import column_parts
-from kinetrace.encoding.kmeans import KMeans, nearest
-from kinetrace.encoding.sets import Pooler, SetEncoder
+from kinetrace.codebooks.words import Vocabularies
+from kinetrace.encoding.kmeans import KMeans
+from kinetrace.encoding.pca import fitted_reduction
+from kinetrace.encoding.sets import SetEncoder
 
 
 class BagOfWords(SetEncoder):
@@ -20,13 +20,15 @@ class BagOfWords(SetEncoder):
     sizes
         Widths of the descriptors that lie side by side in a row. Each gets a vocabulary, and a
         histogram that sums to 1. By default a row is one descriptor.
-    random_state, n_jobs
+    keep
+        The share of each descriptor's dimensions that PCA keeps. None leaves PCA out.
+    max_iter, random_state, n_jobs
         As in `KMeans`.
 
     Attributes
     ----------
     vocabularies_
-        An array of shape (n_words, width) for each descriptor.
+        An array of shape (n_words, width) for each descriptor, after any PCA.
 
     Examples
     --------
@@ -40,44 +42,20 @@ class BagOfWords(SetEncoder):
         n_words: int = 1000,
         *,
         sizes: Sequence[int] | None = None,
+        keep: float | None = None,
+        max_iter: int = 12,
         random_state: int | None = 0,
         n_jobs: int = 1,
     ) -> None:
         self.n_words = n_words
         self.sizes = sizes
+        self.keep = keep
+        self.max_iter = max_iter
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _fit_rows(self, rows: np.ndarray) -> None:
-        clusters = KMeans(self.n_words, random_state=self.random_state, n_jobs=self.n_jobs)
-        parts = column_parts(self.sizes, rows.shape[1])
-        self.vocabularies_ = [clusters.fit(rows[:, part]).cluster_centers_ for part in parts]
-
-    def pooler(self) -> Pooler:
-        parts = column_parts(self.sizes, self.n_features_in_)
-
-        def pool(blocks: Iterable[np.ndarray]) -> np.ndarray:
-            counts = [np.zeros(len(words)) for words in self.vocabularies_]
-            for block in blocks:
-                for words, part, running in zip(self.vocabularies_, parts, counts, strict=True):
-                    running += np.bincount(nearest(words, block[:, part]), minlength=len(words))
-            return np.concatenate(counts)
-
-        return pool
-
-    def projector(self, direction: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-        values = [direction[part] for part in column_parts(self.part_sizes_, len(direction))]
-        books = list(zip(self.vocabularies_, column_parts(self.sizes, self.n_features_in_), values, strict=True))
-        return lambda block: np.sum([value[nearest(words, block[:, part])] for words, part, value in books], axis=0)
-
-    @property
-    def part_sizes_(self) -> list[int]:
-        return [len(words) for words in self.vocabularies_]
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {f"words.{i}": words for i, words in enumerate(self.vocabularies_)}
-
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> Self:
-        self.vocabularies_ = [arrays[f"words.{i}"] for i in range(len(self.sizes) if self.sizes else 1)]
-        self.n_features_in_ = sum(words.shape[1] for words in self.vocabularies_)
-        return self
+    def _fit_rows(self, rows: np.ndarray) -> Vocabularies:
+        clusters = KMeans(self.n_words, max_iter=self.max_iter, random_state=self.random_state, n_jobs=self.n_jobs)
+        reduction = fitted_reduction(rows, self.sizes, self.keep)[1]
+        self.vocabularies_ = [clusters.fit(part).cluster_centers_ for part in reduction.of(rows)]
+        return Vocabularies(reduction, self.vocabularies_)

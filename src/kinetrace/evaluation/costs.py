@@ -50,7 +50,7 @@ class Costs:
 
     @staticmethod
     def _stages(analysis: Analysis) -> set[Analysis]:
-        tracking = {Analysis(analysis.video, analysis.tracker)} if analysis.track else set()
+        tracking = {Analysis(analysis.video, analysis.tracker, budget=analysis.budget)} if analysis.track else set()
         return tracking | (
             {Analysis(analysis.video, track=False, maps=analysis.maps, backbone=analysis.backbone)}
             if analysis.backbone

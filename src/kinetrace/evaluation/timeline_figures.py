@@ -13,7 +13,7 @@ from kinetrace.evaluation.metrics import middle_of, resamples
 from kinetrace.evaluation.recordings import RecordingTrial
 from kinetrace.timelines.agreement import Agreement, ClassAgreement, Tally, count_agreement, count_events, spans_of
 from kinetrace.timelines.intervals import Limits, bouts_by_threshold
-from kinetrace.timelines.timeline import Timeline
+from kinetrace.timelines.results import Timeline
 from kinetrace.timelines.truth import true_intervals, within
 from kinetrace.video.clock import required_clock
 

@@ -77,7 +77,9 @@ def _table(content: bytes) -> list[list[str]]:
 def _is_timeline(content: bytes) -> bool:
     """One that was corrected or made up is labels: 2.0 has become 2, a new row has no score, or all are certain."""
     header, *rows = _table(content)
-    if header != ["start", "end", "label", "score"] or any(len(row) != 4 for row in rows):
+    if header[:4] != ["start", "end", "label", "score"] or header[4:] not in ([], ["path"]):
+        return False
+    if any(len(row) != len(header) for row in rows):
         return False
     is_certain = bool(rows) and all(row[3] == "1.0" for row in rows)
     return not is_certain and all(

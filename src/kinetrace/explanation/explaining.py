@@ -186,6 +186,6 @@ def _shares_over_time(
 
 def _decisions_over_time(model: Model, clip: Selection, index: int, clock: Clock) -> tuple[np.ndarray, np.ndarray]:
     """The decision value of each of a backbone's windows by itself."""
-    middles = clip.windows.spans.mean(axis=1) if clip.views else np.empty(0)
-    decisions = model.head.decide_windows(clip, np.c_[middles, middles]) if clip.views else ()
+    middles = clip.window_spans.mean(axis=1) if clip.recording.views else np.empty(0)
+    decisions = model.head.decide_windows(clip, np.c_[middles, middles]) if clip.recording.views else ()
     return clock.seconds_at(middles), np.array([each[index] for each in decisions])

@@ -201,7 +201,7 @@ def _draw_textures(file: Path) -> None:
 def _pooled_windows(channel: CodebookChannel, grid: Grid, clip: Selection, output: Output) -> Iterator[Arrays]:
     clock = required_clock(clip.summary.clock, output.video)
     spans = clock.steps[grid.lay(clock)[1]]
-    yield _times(grid, clock) | {"trajectories": np.array([clip.between(*span).count for span in spans])}
+    yield _times(grid, clock) | {"trajectories": np.array([clip.between(*span).found for span in spans])}
     yield from ({"features": vector[None]} for vector in channel.window_features(clip, spans))
 
 
@@ -216,13 +216,14 @@ def _times(grid: Grid, clock: Clock) -> dict[str, np.ndarray]:
     }
 
 
-def _backbone_windows(grid: Grid | None, clip: Selection, output: Output) -> list[Arrays]:
-    windows = clip.windows
-    sequences = {"features": windows.sequence} | ({} if windows.flow is None else {"flow_features": windows.flow})
-    pooled = {name: sequence.mean(axis=1, dtype=np.float32) for name, sequence in sequences.items()}
+def _backbone_windows(grid: Grid | None, clip: Selection, output: Output) -> Iterator[Arrays]:
     if grid:
-        return [pooled | _times(grid, required_clock(clip.summary.clock, output.video))]
-    return [pooled | {"frames": windows.frames, "seconds": windows.seconds}]
+        yield _times(grid, required_clock(clip.summary.clock, output.video))
+    else:
+        yield {name: clip.recording.views[0].times[name] for name in ("frames", "seconds")}
+    for batch in clip.window_batches():
+        names = {"sequence": "features", "flow": "flow_features"}
+        yield {names[f]: batch[f].mean(axis=1, dtype=np.float32) for f in batch.dtype.names or () if f in names}
 
 
 def _write_each(

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from kinetrace.errors import InputError, KinetraceError
+from kinetrace.execution.cache import Cache
 from kinetrace.execution.npz import rows_in
 from kinetrace.execution.runtime import Runtime
 from kinetrace.execution.spreading import for_each_video
@@ -37,7 +38,7 @@ def export_trajectories(
     yield from (found for found in people if isinstance(found, InputError))
     jobs = [(output, found) for output, found in zip(outputs, people, strict=True) if not isinstance(found, InputError)]
     yield from for_each_video(
-        partial(_write, analysis=replace(analysis, source_fps=runtime.source_fps)),
+        partial(_write, analysis=replace(analysis, source_fps=runtime.source_fps), cache=runtime.feature_cache),
         jobs,
         runtime,
         "Extracting",
@@ -57,10 +58,10 @@ def _box_files(outputs: list[Output], boxes: Path) -> list[Path]:
     return [file if file.exists() or namesakes[file.stem] > 1 else boxes / file.name for file in nested]
 
 
-def _write(job: tuple[Output, _People | None], threads: int, *, analysis: Analysis) -> Extracted:
+def _write(job: tuple[Output, _People | None], threads: int, *, analysis: Analysis, cache: Cache) -> Extracted:
     (output, boxes), tracker, video = job, analysis.tracker, analysis.video
-    shown = ContentKey(boxes, None).hex if isinstance(boxes, Path) else boxes_key(boxes)
-    key = ContentKey(output.video, [VERSION, analysis.source_fps, asdict(video), asdict(tracker), shown])
+    shown = ContentKey(boxes, None, cache).hex if isinstance(boxes, Path) else boxes_key(boxes)
+    key = ContentKey(output.video, [VERSION, analysis.source_fps, asdict(video), asdict(tracker), shown], cache)
     if (
         comment_of(output.file) == output.origin + key.hex.encode()
         and (count := rows_in(output.file, "header")) is not None

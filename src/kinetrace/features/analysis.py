@@ -7,8 +7,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
+
 from kinetrace.errors import KinetraceError
 from kinetrace.features.people import PeopleSettings
+from kinetrace.features.records import record_type
 from kinetrace.networks.settings import BackboneSettings
 from kinetrace.trajectories.settings import Camera, TrackerSettings
 from kinetrace.video.clock import Grid
@@ -32,6 +35,8 @@ class Analysis:
     ----------
     track
         Whether trajectories are computed.
+    budget
+        About how many of them are described for each step, at most. They are then stored compactly.
     positions
         Whether their points are needed, which stored text does not have.
     maps
@@ -53,6 +58,7 @@ class Analysis:
     video: VideoSettings = field(default_factory=VideoSettings)
     tracker: TrackerSettings = field(default_factory=TrackerSettings)
     track: bool = True
+    budget: int | None = None
     positions: bool = False
     maps: bool = False
     backbone: BackboneSettings | None = None
@@ -61,6 +67,10 @@ class Analysis:
     flow_is_target: bool = False
     people: PeopleSettings | None = None
     source_fps: float | None = None
+
+    @property
+    def record(self) -> np.dtype:
+        return record_type(self.tracker, compact=self.budget is not None)
 
     @property
     def too_short(self) -> str:

@@ -15,7 +15,12 @@ from kinetrace.features.keys import ContentKey
 from kinetrace.features.reserve import reserve, reserved, spooled
 
 _BATCH_ROWS = 4096
+_BATCH_BYTES = 16_000_000
 _INDEX_BYTES = struct.Struct("<Q")  # a cache entry is the rows, then the index, then this
+
+
+class NotCachedError(Exception):
+    """A result was to be looked up only, and is not there."""
 
 
 class RowSource(Protocol):
@@ -33,10 +38,9 @@ class CachedRows:
     path: Path
     cache: Cache
     key: ContentKey
-    record: np.dtype
     begin: Callable[[int], RowSource]
 
-    def index(self) -> dict[str, np.ndarray] | None:
+    def _index(self) -> dict[str, np.ndarray] | None:
         with self.cache.read(self.key.hex) as entry:
             if entry is None:
                 return None
@@ -46,7 +50,12 @@ class CachedRows:
             file.seek(length - _INDEX_BYTES.size - size)
             return safetensors.numpy.load(file.read(size))
 
-    def fill(self, threads: int) -> dict[str, np.ndarray]:
+    def found(self, threads: int) -> dict[str, np.ndarray]:
+        """The index, from the cache or else from a pass. With no `threads`, that raises `NotCachedError`."""
+        if index := self._index():
+            return index
+        if not threads:
+            raise NotCachedError
         done = self.begin(threads)
         self.cache.write(self.key.hex, self._content(done))
         return done.index()
@@ -54,13 +63,12 @@ class CachedRows:
     def hold(self) -> None:
         reserve(self.key.hex, self, partial(self.cache.open_oversized, self.key.hex))
 
-    def read(self, count: int, first: int, stop: int) -> Iterator[np.ndarray]:
+    def read(self, record: np.dtype, count: int, first: int, stop: int) -> Iterator[np.ndarray]:
         if first == stop:
             return
-        record = self.record
+        rows = _batch_rows(record)
         ranges = [
-            (start * record.itemsize, min(stop - start, _BATCH_ROWS) * record.itemsize)
-            for start in range(first, stop, _BATCH_ROWS)
+            (start * record.itemsize, min(stop - start, rows) * record.itemsize) for start in range(first, stop, rows)
         ]
         with self.cache.read(self.key.hex) as entry:
             if entry:
@@ -90,6 +98,10 @@ class CachedRows:
         yield index + _INDEX_BYTES.pack(len(index))
 
 
+def _batch_rows(record: np.dtype) -> int:
+    return min(_BATCH_ROWS, max(_BATCH_BYTES // record.itemsize, 1))
+
+
 def in_batches(pieces: Iterable[np.ndarray], first: int, stop: int) -> Iterator[np.ndarray]:
     """Cut a range of rows as the cache does, so that sums over them round the same way."""
     waiting: list[np.ndarray] = []
@@ -97,10 +109,10 @@ def in_batches(pieces: Iterable[np.ndarray], first: int, stop: int) -> Iterator[
     for piece in pieces:
         waiting.append(piece[max(first - passed, 0) : stop - passed])
         passed, held = passed + len(piece), held + len(waiting[-1])
-        while held >= _BATCH_ROWS:
+        while held >= (size := _batch_rows(piece.dtype)):
             rows = np.concatenate(waiting)
-            waiting, held = [rows[_BATCH_ROWS:]], held - _BATCH_ROWS
-            yield rows[:_BATCH_ROWS]
+            waiting, held = [rows[size:]], held - size
+            yield rows[:size]
         if passed >= stop:
             break
     if held:

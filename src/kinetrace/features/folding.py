@@ -1,11 +1,12 @@
 """Trajectories as method `auto` sees them: a limited draw, all turned to go right, each with its place."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from kinetrace.features.records import points_of, restore, steps_of
+from kinetrace.features.records import middle_points_of, restore, steps_of
 from kinetrace.features.selection import Selection
 from kinetrace.trajectories.mirroring import mirrored
 from kinetrace.trajectories.settings import TrackerSettings
@@ -15,6 +16,7 @@ MOST_DRAWN = 2500
 
 PLACE_WIDTH = 5
 
+_MOST_A_CELL = 128
 _LEAST_SPREAD = (0.01, 0.01, 1.0)  # shares of the frame, and steps
 _PLACE_SCALE = 0.04  # small beside the descriptors, which alone should decide where a mixture starts from
 
@@ -29,60 +31,74 @@ class Folded(NamedTuple):
 
 @dataclass(frozen=True)
 class Draw:
-    """Some of a selection's records, how often each was drawn, and the mean and the spread of their x, y and time."""
+    """Some of a selection's records, the share that each stands for, and the mean and the spread of x, y and time."""
 
     records: np.ndarray
-    repeats: np.ndarray
+    shares: np.ndarray
     tracker: TrackerSettings
     centre: np.ndarray
     spread: np.ndarray
 
     @classmethod
     def of(cls, selection: Selection) -> Self:
-        """Evenly through time, in proportion to `weights_of`."""
-        records, tracker = _evenly(selection, 2 * MOST_DRAWN), selection.recording.tracker
-        if not len(records):
-            return cls._of(records, np.zeros(0, np.int64), tracker)
-        so_far, count = weights_of(records, tracker).cumsum(), min(2 * len(records), MOST_DRAWN)
-        drawn, repeats = np.unique(
-            so_far.searchsorted((np.arange(count) + 0.5) / count * so_far[-1]), return_counts=True
-        )
-        return cls._of(records[drawn], repeats, tracker)
+        """All records under their `weights_of`, or if they are many, a draw in proportion to those."""
+        count, tracker = min(selection.count // selection.every, 2 * MOST_DRAWN), selection.recording.tracker
+        records = selection.picked(np.arange(count) * selection.count // max(count, 1))
+        weights = weights_of(records, tracker)
+        if count > MOST_DRAWN:
+            marks = (np.arange(MOST_DRAWN) + 0.5) / MOST_DRAWN * weights.sum()
+            drawn, weights = np.unique(weights.cumsum().searchsorted(marks), return_counts=True)
+            records = records[drawn]
+        return cls._of(records, weights, _positions(records), tracker)
 
     @classmethod
-    def evenly(cls, selection: Selection, most: int) -> Self:
-        records = _evenly(selection, most)
-        return cls._of(records, np.ones(len(records), np.int64), selection.recording.tracker)
+    def of_cells(cls, video: Selection, spans: np.ndarray, rate: int) -> list[Self]:
+        """Evenly spaced records for each of some spans in order: at most `rate` a step of the usual cell."""
+        assert video.recording.tracks
+        rows, stretch = video.recording.tracks.rows_before(spans), video.between(spans[0, 0], spans[-1, 1])
+        records = np.concatenate([video.recording.no_records, *stretch.records()])
+        positions, draws = _positions(records), []
+        most = min(rate * max(video.recording.tracker.length // 3, 1), _MOST_A_CELL)
+        for first, stop in rows - rows[0, 0]:
+            count = min(stop - first, most)
+            chosen = first + np.arange(count) * (stop - first) // max(count, 1)
+            draws.append(
+                cls._of(records.take(chosen), records["weight"][chosen], positions[chosen], video.recording.tracker)
+            )
+        return draws
 
     @classmethod
-    def _of(cls, records: np.ndarray, repeats: np.ndarray, tracker: TrackerSettings) -> Self:
-        positions = _positions(records).repeat(repeats, axis=0) if len(records) else np.zeros((1, 3))
-        return cls(records, repeats, tracker, positions.mean(axis=0), positions.std(axis=0) + _LEAST_SPREAD)
+    def _of(cls, records: np.ndarray, weights: np.ndarray, positions: np.ndarray, tracker: TrackerSettings) -> Self:
+        shares = weights / weights.sum(dtype=float)
+        centre = shares @ positions
+        spread = np.sqrt(shares @ (positions - centre) ** 2) + _LEAST_SPREAD
+        return cls(records, shares.astype(np.float32), tracker, centre, spread)
 
-    def fold(self, records: np.ndarray) -> Folded:
-        """For any records of the same selection."""
-        descriptors, positions = restore(records["codes"], self.tracker), _positions(records)
-        leftward = descriptors[:, self.tracker.columns["shape"]][:, ::2].sum(axis=1) < 0
-        descriptors[leftward] = mirrored(descriptors[leftward], self.tracker)
-        height, length = 5 * positions[:, 1], 1.5 * np.log1p(records["travelled"].astype(float))  # spreads of about 1
-        places = np.c_[(positions - self.centre) / self.spread, height, length]
-        places[leftward, 0] *= -1
-        return Folded(descriptors, (_PLACE_SCALE * places).astype(np.float32), leftward)
+
+def fold(draws: Sequence[Draw]) -> Folded:
+    """The records of some draws, one after another."""
+    records, tracker = np.concatenate([draw.records for draw in draws]), draws[0].tracker
+    descriptors, positions = restore(records, tracker), _positions(records)
+    leftward = descriptors[:, tracker.columns["shape"]][:, ::2].sum(axis=1) < 0
+    descriptors[leftward] = mirrored(descriptors[leftward], tracker)
+    height, length = 5 * positions[:, 1], 1.5 * np.log1p(records["travelled"].astype(float))  # spreads of about 1
+    counts = [len(draw.records) for draw in draws]
+    centres, spreads = np.repeat([[d.centre for d in draws], [d.spread for d in draws]], counts, axis=1)
+    places = np.column_stack([(positions - centres) / spreads, height, length])
+    places[leftward, 0] *= -1
+    return Folded(descriptors, (_PLACE_SCALE * places).astype(np.float32), leftward)
 
 
 def weights_of(records: np.ndarray, tracker: TrackerSettings) -> np.ndarray:
-    """The root of how widely each path ranges, so that a brief action is not outvoted by a long fidget."""
+    """The root of how widely each path ranges, so that a brief action is not outvoted by a long fidget.
+
+    It is multiplied by the number of trajectories that the record stands for.
+    """
     so_far = np.tri(tracker.length, dtype=np.float32)
     about_mean = np.kron(so_far - so_far.mean(axis=0), np.eye(2, dtype=np.float32))
-    paths = steps_of(records, tracker).reshape(len(records), -1) @ about_mean.T
-    return (np.einsum("nd,nd->n", paths, paths).astype(float) / tracker.length + 1e-4) ** 0.25
-
-
-def _evenly(selection: Selection, most: int) -> np.ndarray:
-    count = min(selection.count, most)
-    return selection.picked(np.arange(count) * selection.count // max(count, 1))
+    paths = steps_of(records, tracker).reshape(len(records), 2 * tracker.length) @ about_mean.T
+    return records["weight"] * (np.einsum("nd,nd->n", paths, paths).astype(float) / tracker.length + 1e-4) ** 0.25
 
 
 def _positions(records: np.ndarray) -> np.ndarray:
-    points = points_of(records)
-    return np.c_[points[:, points.shape[1] // 2], records["middle"]].astype(float)
+    return np.column_stack([middle_points_of(records), records["middle"]]).astype(float)

@@ -33,14 +33,14 @@ class MapTable:
         return np.pad(inside, [(max(-first, 0), max(stop - self.count, 0)), (0, 0), (0, 0), (0, 0)])
 
 
-def maps_of_file(path: Path, analysis: Analysis, cache: Cache) -> MapTable:
+def maps_of_file(path: Path, threads: int, analysis: Analysis, cache: Cache) -> MapTable:
     """Find a file's maps in the cache, or compute them and put them there."""
     if is_stored(path):
         raise InputError(path, "a network needs the video, not its stored trajectories")
-    key = ContentKey(path, ["maps", VERSION, analysis.source_fps, asdict(replace(analysis.video, size=None))])
-    rows = CachedRows(path, cache, key, SLICE, partial(_MapPass, path, analysis))
-    count = int((rows.index() or rows.fill(1))["count"][0])
-    return MapTable(partial(rows.read, count), count)
+    key = ContentKey(path, ["maps", VERSION, analysis.source_fps, asdict(replace(analysis.video, size=None))], cache)
+    rows = CachedRows(path, cache, key, partial(_MapPass, path, analysis))
+    count = int(rows.found(threads)["count"][0])
+    return MapTable(partial(rows.read, SLICE, count), count)
 
 
 def maps_of_frames(frames: Iterable[np.ndarray], analysis: Analysis) -> MapTable:

@@ -53,7 +53,7 @@ def find_people(path: Path, settings: PeopleSettings, cache: Cache, device: str)
             raise InputError(file, f"has boxes for {len(boxes)} frames, but {count} are needed")
         return boxes
     detector = load_detector(settings.detector, settings.revision, device)
-    key = ContentKey(path, ["people", settings.every, detector.checksum])
+    key = ContentKey(path, ["people", settings.every, detector.checksum], cache)
     if (saved := cache.load(key.hex)) is not None:
         rows = np.frombuffer(saved).reshape(-1, 5)  # the detection's number, then a box
     else:

@@ -3,10 +3,11 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,22 +17,28 @@ from kinetrace.execution.runtime import Runtime
 from kinetrace.execution.spreading import for_each_video
 from kinetrace.execution.threads import Threads
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.keys import ContentKey
+from kinetrace.features.cached_rows import NotCachedError
+from kinetrace.features.keys import ContentKey, is_quick
 from kinetrace.features.map_table import SLICE, MapTable, maps_of_file, maps_of_frames
 from kinetrace.features.people import PeopleSettings, find_people, load_detector
-from kinetrace.features.records import record_type
 from kinetrace.features.selection import Recording, Selection
 from kinetrace.features.summary import Summary
 from kinetrace.features.track_table import TrackTable, table_of_file, table_of_frames
-from kinetrace.features.window_features import WindowExtractor, WindowFeatures
+from kinetrace.features.window_features import WindowExtractor
+from kinetrace.features.window_table import WindowTable
 from kinetrace.networks.loading import load_backbone, single_threaded_networks
+from kinetrace.networks.settings import BackboneSettings
 from kinetrace.trajectories.text_input import is_stored
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.reading import Reader
 
+if TYPE_CHECKING:
+    from kinetrace.networks.backbone import Backbone
+
 _log = logging.getLogger("kinetrace")
 
 _MOST_NAMED = 3  # videos that have the same problem
+_WINDOWS_HELD_BYTES = 250_000_000
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,8 @@ class _Clip:
 
 
 _Stage = Callable[[_Clip, int], _Clip]
+"""Takes a number of threads. Some can be given none, and then only look their result up."""
+
 _Clips = Iterable[_Clip | InputError]
 
 
@@ -103,8 +112,8 @@ def features_in_memory(frames: Iterable[np.ndarray], analysis: Analysis, runtime
     frames = list(frames) if analysis.track or analysis.maps else frames  # they are then read twice
     maps = maps_of_frames(frames, analysis) if analysis.maps else None
     table = table_of_frames(frames, runtime.jobs, analysis=analysis)[0] if analysis.track else None
-    with _extractor(analysis, runtime) as extractor:
-        return Selection(replace(_with_windows(table, [extractor.features(frames, runtime.jobs)], analysis), maps=maps))
+    windows = _extractor(analysis, runtime).of_frames(frames, runtime.jobs)
+    return Selection(replace(_with_windows(table, [windows], analysis), maps=maps))
 
 
 def stream_people(
@@ -122,7 +131,9 @@ def _decodable(paths: Sequence[Path], runtime: Runtime) -> _Clips:
 
 
 def _decode(clip: _Clip, threads: int, *, cache: Cache) -> _Clip:
-    if not is_stored(clip.path) and not cache.holds((key := ContentKey(clip.path, "decodes")).hex):
+    if not is_stored(clip.path) and not cache.holds((key := ContentKey(clip.path, "decodes", cache)).hex):
+        if not threads:
+            raise NotCachedError
         Reader(clip.path, VideoSettings()).clock()
         key.check()
         cache.write(key.hex, [])
@@ -135,7 +146,7 @@ def _track(clip: _Clip, threads: int, *, analysis: Analysis, cache: Cache) -> _C
 
 
 def _map(clip: _Clip, threads: int, *, analysis: Analysis, cache: Cache) -> _Clip:
-    return replace(clip, maps=maps_of_file(clip.path, analysis, cache))
+    return replace(clip, maps=maps_of_file(clip.path, threads, analysis, cache))
 
 
 def _with_people(paths: Sequence[Path], settings: PeopleSettings, runtime: Runtime) -> _Clips:
@@ -154,44 +165,67 @@ def _with_backbone(clips: _Clips, analysis: Analysis, runtime: Runtime) -> _Clip
     quiet = runtime.alone()
 
     def stage(clip: _Clip, threads: int) -> _Clip:
-        with _extractor(analysis, quiet) as shared:
-            extractor = replace(shared, boxes=clip.boxes if shared.settings.crop == "person" else None)
-            views = [extractor.features(clip.path, threads)]
-            if analysis.flow_is_target:
-                extractor = replace(extractor, settings=replace(shared.settings, flow=False))
-            views += [extractor.features(clip.path, threads, view + 1) for view in range(analysis.views)]
+        shared = _extractor(analysis, quiet)
+        extractor = replace(shared, boxes=clip.boxes if shared.settings.crop == "person" else None)
+        views = [extractor.of_file(clip.path, threads)]
+        if analysis.flow_is_target:
+            extractor = replace(extractor, settings=replace(shared.settings, flow=False))
+        views += [extractor.of_file(clip.path, threads, view + 1) for view in range(analysis.views)]
         return replace(
             clip, recording=_with_windows(clip.recording.tracks if clip.recording else None, views, analysis)
         )
 
     assert analysis.backbone
     load_backbone(analysis.backbone, runtime)  # once, before the threads start
-    yield from _with_network(stage, clips, runtime, "Backbone")
+    room = _WINDOWS_HELD_BYTES  # what fits is safe from the cache's limit, for it is dear to compute again
+    for clip in _with_network(stage, clips, runtime, "Backbone"):
+        if isinstance(clip, _Clip) and (found := clip.recording):
+            room -= sum(view.size_bytes for view in found.views)
+            views = tuple(view.in_memory() if room >= 0 else view for view in found.views)
+            yield replace(clip, recording=replace(found, views=views))
+        else:
+            yield clip
 
 
 def _with_windows(
-    tracks: TrackTable | None, views: Sequence[tuple[WindowFeatures, Summary]], analysis: Analysis
+    tracks: TrackTable | None, views: Sequence[tuple[WindowTable, Summary]], analysis: Analysis
 ) -> Recording:
     """The summary is the backbone's, so that it is the same whether or not a clip is tracked."""
     return Recording(summary=views[0][1], tracker=analysis.tracker, tracks=tracks, views=tuple(v for v, _ in views))
 
 
-@contextmanager
-def _extractor(analysis: Analysis, runtime: Runtime) -> Iterator[WindowExtractor]:
+def _extractor(analysis: Analysis, runtime: Runtime) -> WindowExtractor:
     assert analysis.backbone
-    backbone, settings = load_backbone(analysis.backbone, runtime)
-    with single_threaded_networks():
-        yield WindowExtractor(
-            backbone, settings, analysis.video, runtime.feature_cache, analysis.source_fps, analysis.grid
-        )
+    backbone, settings = partial(_backbone, analysis.backbone, runtime), load_backbone(analysis.backbone, runtime)[1]
+    return WindowExtractor(
+        backbone, settings, analysis.video, runtime.feature_cache, analysis.source_fps, analysis.grid
+    )
+
+
+def _backbone(settings: BackboneSettings, runtime: Runtime) -> "Backbone":
+    return load_backbone(settings, runtime)[0]
 
 
 def _in_processes(stage: _Stage, clips: _Clips, runtime: Runtime, description: str) -> _Clips:
+    """What is in the cache needs no process."""
     clips = list(clips)
-    good = [clip for clip in clips if isinstance(clip, _Clip)]
-    results = for_each_video(stage, good, runtime, description, path_of=lambda clip: clip.path)
-    yield from (clip if isinstance(clip, InputError) else next(results) for clip in clips)
+    known = [_at_hand(stage, clip, runtime) for clip in clips]
+    rest = [clip for clip, found in zip(clips, known, strict=True) if found is None and isinstance(clip, _Clip)]
+    results = for_each_video(stage, rest, runtime, description, path_of=lambda clip: clip.path)
+    yield from (found or next(results) for found in known)
     yield from results  # nothing is left, but this ends its progress
+
+
+def _at_hand(stage: _Stage, clip: _Clip | InputError, runtime: Runtime) -> _Clip | InputError | None:
+    """A cluster's workers look for themselves."""
+    if isinstance(clip, InputError):
+        return clip
+    try:
+        return stage(clip, 0) if not runtime.cluster and is_quick(clip.path, runtime.feature_cache) else None
+    except NotCachedError:
+        return None
+    except InputError as error:
+        return error
 
 
 def _with_network(stage: _Stage, clips: _Clips, runtime: Runtime, description: str) -> _Clips:
@@ -216,10 +250,10 @@ def _trimming(clips: _Clips, cache: Cache) -> _Clips:
     untrimmed = 0
     for clip in clips:
         if isinstance(clip, _Clip) and (found := clip.recording):
-            size = Selection(found).count * record_type(found.tracker).itemsize
+            size = Selection(found).count * found.tracks.record.itemsize if found.tracks else 0
             if size > cache.limit_bytes / 2 and found.tracks and found.tracks.hold:
                 found.tracks.hold()
-            untrimmed += size + sum(2 * view.sequence.nbytes for view in found.views)
+            untrimmed += size + sum(view.size_bytes for view in found.views)
         if isinstance(clip, _Clip) and clip.maps:
             untrimmed += clip.maps.count * SLICE.itemsize
         yield clip

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from kinetrace.features.map_table import MapTable
-from kinetrace.features.records import record_type, restore
+from kinetrace.features.records import restore
 from kinetrace.features.summary import Summary
 from kinetrace.features.track_table import TrackTable
-from kinetrace.features.window_features import WindowFeatures
+from kinetrace.features.window_table import WindowFeatures, WindowTable
 from kinetrace.trajectories.settings import TrackerSettings
 
 FEW_TRAJECTORIES = 20
@@ -36,15 +36,24 @@ class Recording:
     tracker: TrackerSettings
     tracks: TrackTable | None = None
     maps: MapTable | None = None
-    views: tuple[WindowFeatures, ...] = ()
+    views: tuple[WindowTable, ...] = ()
+
+    @property
+    def no_records(self) -> np.ndarray:
+        assert self.tracks, "the analysis did not track"
+        return np.empty(0, self.tracks.record)
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
-    """A stretch of a recording, in steps. It has the trajectories and the windows whose middles lie in it."""
+    """A stretch of a recording, in steps. It has the trajectories and the windows whose middles lie in it.
+
+    A `Draw` takes only one in `every` of its records.
+    """
 
     recording: Recording
     span: tuple[float, float] = (-np.inf, np.inf)
+    every: int = 1
 
     def between(self, start: float, stop: float) -> Self:
         return replace(self, span=(start, stop))
@@ -66,9 +75,15 @@ class Selection:
 
     @cached_property
     def count(self) -> int:
-        """Number of trajectories."""
+        """Number of records."""
         tracks = self.recording.tracks
         return int(np.diff(tracks.rows_before(np.array(self.span)))[0]) if tracks else 0
+
+    @cached_property
+    def found(self) -> int:
+        """Number of trajectories that those stand for."""
+        tracks = self.recording.tracks
+        return round(float(tracks.found_in(np.array(self.span)))) if tracks else 0
 
     @property
     def too_short(self) -> bool:
@@ -77,17 +92,30 @@ class Selection:
 
     @property
     def still(self) -> bool:
-        return self.recording.tracks is not None and self.count < FEW_TRAJECTORIES
+        return self.recording.tracks is not None and self.found < FEW_TRAJECTORIES
 
-    @cached_property
+    @property
     def views(self) -> tuple[WindowFeatures, ...]:
         return tuple(view.between(*self.span) for view in self.recording.views)
 
     @property
     def windows(self) -> WindowFeatures:
         """A backbone's features of the plain view."""
-        assert self.views, "the analysis had no backbone"
-        return self.views[0]
+        return self._window_table.between(*self.span)
+
+    @property
+    def window_spans(self) -> np.ndarray:
+        """Their `spans` alone."""
+        return self._window_table.times["spans"][self._window_table.rows_between(*self.span)]
+
+    def window_batches(self) -> Iterable[np.ndarray]:
+        """Or their features as records, a few hundred at a time."""
+        return self._window_table.batches(*self.span)
+
+    @property
+    def _window_table(self) -> WindowTable:
+        assert self.recording.views, "the analysis had no backbone"
+        return self.recording.views[0]
 
     def records(self) -> Iterable[np.ndarray]:
         """The trajectories in order of time, a few thousand at a time."""
@@ -97,19 +125,19 @@ class Selection:
 
     def timed_batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Their middle times and descriptors."""
-        return ((records["middle"], restore(records["codes"], self.recording.tracker)) for records in self.records())
+        return ((records["middle"], restore(records, self.recording.tracker)) for records in self.records())
 
     def batches(self) -> Iterator[np.ndarray]:
         return (descriptors for _, descriptors in self.timed_batches())
 
     def picked(self, chosen: np.ndarray) -> np.ndarray:
         """The records with the given sorted indices."""
-        picked, start = [np.empty(0, record_type(self.recording.tracker))], 0
+        picked, start = [self.recording.no_records], 0
         for records in self.records() if len(chosen) else ():
-            picked.append(records[chosen[(start <= chosen) & (chosen < start + len(records))] - start])
+            picked.append(records.take(chosen[(start <= chosen) & (chosen < start + len(records))] - start))
             start += len(records)
         return np.concatenate(picked)
 
     def rows(self, chosen: np.ndarray) -> np.ndarray:
         """Their descriptors."""
-        return restore(self.picked(chosen)["codes"], self.recording.tracker)
+        return restore(self.picked(chosen), self.recording.tracker)

@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,8 +31,9 @@ class Pass(ABC):
     """Iterating gives batches of records. After that, `index` describes them."""
 
     def __init__(self, analysis: Analysis) -> None:
-        self._analysis = analysis
+        self._analysis, self._record = analysis, analysis.record
         self._counts: Counter[float] = Counter()
+        self._found = defaultdict[float, float](float)
         self._activity: Counter[int] = Counter()
         self._summary: Summary | None = None  # set by `_records` at its end
 
@@ -41,8 +42,11 @@ class Pass(ABC):
 
     def __iter__(self) -> Iterator[np.ndarray]:
         for records in self._records():
-            self._counts.update(records["middle"].tolist())
-            moving = (speeds_of(records, self._analysis.tracker) > _MOVING_PIXELS).sum(axis=0)
+            weights = records["weight"].astype(np.float32)
+            for middle, weight in zip(records["middle"].tolist(), weights.tolist(), strict=True):
+                self._counts[middle] += 1
+                self._found[middle] += weight
+            moving = weights @ (speeds_of(records, self._analysis.tracker) > _MOVING_PIXELS)
             first = int(records["middle"][0] - len(moving) / 2) if moving.any() else 0
             self._activity.update(dict(enumerate(moving.tolist(), first)))
             yield records
@@ -52,8 +56,10 @@ class Pass(ABC):
         assert self._summary
         times = sorted(self._counts)
         before = np.cumsum([0, *map(self._counts.__getitem__, times)])
-        activity = np.bincount([0, *self._activity], [0, *self._activity.values()]).astype(np.int32)
-        return self._summary.arrays() | {"times": np.array(times, float), "before": before, "activity": activity}
+        activity = np.bincount([0, *self._activity], [0, *self._activity.values()]).astype(np.float32)
+        found = np.cumsum([0.0, *map(self._found.__getitem__, times)])
+        table = {"times": np.array(times, float), "before": before, "found_before": found, "activity": activity}
+        return self._summary.arrays() | table
 
 
 def begin_pass(source: Source, analysis: Analysis, threads: int, boxes: Boxes | None = None) -> Pass:
@@ -80,8 +86,9 @@ class _VideoPass(Pass):
         frames = map(noted, reader.frames(threads=self._threads))
         people = None if self._boxes is None else PeopleBoxes(self._boxes, reader.framing)
         tracker, size = self._analysis.tracker, np.array(reader.framing.size, np.float32)
-        for found in track(frames, tracker, people=people, threads=self._threads):
-            yield make_records(found.middle, found.descriptors, tracker, (found.points + 0.5) / size, found.travelled)
+        for found in track(frames, tracker, people=people, budget=self._analysis.budget, threads=self._threads):
+            points = (found.points + 0.5) / size
+            yield make_records(self._record, found.middle, found.descriptors, points, found.travelled, found.weight)
         self._summary = summariser.summary(steps)
         if min(reader.framing.size) < self._analysis.tracker.patch:
             raise InputError(reader.video.path, smaller_than_patch(reader.framing.size, self._analysis.tracker))
@@ -102,7 +109,7 @@ class _StoredPass(Pass):
                 raise InputError(self._path, f"holds the output of {found}, and the model is for that of {wanted}")
             digest.update(batch.header.tobytes())
             last_frames, places, lengths = batch.header[:, 0], batch.header[:, None, 7:9], batch.header[:, 5]
-            yield make_records(last_frames - tracker.length / 2, batch.descriptors, tracker, places, lengths)
+            yield make_records(self._record, last_frames - tracker.length / 2, batch.descriptors, places, lengths)
         # The text does not say how long it lasts, so an empty file counts as a still clip.
         self._summary = Summary(tracker.length, digest.hexdigest()[:32], None)
 

@@ -2,8 +2,11 @@
 
 import logging
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from kinetrace.data.clips import Dataset
 from kinetrace.data.segments import place_segments
@@ -15,6 +18,7 @@ from kinetrace.features.examples import Example, Examples
 from kinetrace.features.pipeline import stream_features
 from kinetrace.features.selection import Selection
 from kinetrace.features.sources import StoredInfo, probe_source
+from kinetrace.features.yields import Stretch, yields_of
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.video.probing import VideoInfo
 from kinetrace.video.steadiness import stands_still
@@ -36,6 +40,7 @@ class FeatureStore:
         self.failures: dict[object, InputError] = {}
         self._probed: dict[Path, VideoInfo | StoredInfo] = {}
         self._steady: dict[Path, bool] = {}
+        self._yields: dict[Analysis, dict[Stretch, np.ndarray | None]] = {}
         self._features: dict[Analysis, dict[Path, Selection]] = {}
 
     def fail(self, what: object, error: InputError) -> None:
@@ -65,6 +70,21 @@ class FeatureStore:
             results = for_each_video(job, new, self.runtime, "Looking at the camera")
             self._steady |= {path: result is not False for path, result in zip(new, results, strict=True)}
         return all(self._steady.get(path, True) for path in paths)
+
+    def yields(
+        self, stretches: Sequence[Stretch], analysis: Analysis, sizes: Sequence[int]
+    ) -> dict[Stretch, np.ndarray]:
+        """What `yields_of` gives. A video that cannot be read is left out here, and named when it is tracked."""
+        known, by_video = self._yields.setdefault(analysis, {}), dict[Path, list[Stretch]]()
+        for stretch in dict.fromkeys(stretches):
+            if stretch not in known:
+                by_video.setdefault(stretch.path, []).append(stretch)
+        analysis, new = replace(analysis, source_fps=self.runtime.source_fps), list(by_video.values())
+        job = partial(yields_of, analysis=analysis, sizes=sizes, cache=self.runtime.feature_cache)
+        results = for_each_video(job, new, self.runtime, "Choosing a size", path_of=lambda own: own[0].path)
+        for own, result in zip(new, results, strict=True):
+            known |= dict.fromkeys(own) if isinstance(result, InputError) else dict(zip(own, result, strict=True))
+        return {stretch: rates for stretch in stretches if (rates := known[stretch]) is not None}
 
     def features(self, paths: Sequence[Path], analysis: Analysis) -> dict[Path, Selection]:
         """The features of the readable ones among `paths`."""

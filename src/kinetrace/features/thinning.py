@@ -9,6 +9,7 @@ from kinetrace.features.examples import Examples
 from kinetrace.features.sampling import equal_shares
 
 _MOST_PIECES = 1500
+_MOST_CLIPS = 3000
 
 
 def with_less_background(data: Examples) -> Examples:
@@ -21,11 +22,19 @@ def with_less_background(data: Examples) -> Examples:
 
 
 def with_fewer_pieces(data: Examples) -> Examples:
-    """For the SVMs, whose time grows with the square of the clips. Whole videos and rare classes lose nothing."""
+    """For the SVMs, to which neighbouring pieces add little. Whole videos and rare classes lose nothing."""
     data = with_less_background(data)
-    keep = np.array([clip.territory is None for clip in data.clips], np.bool_)
-    pieces = np.flatnonzero(~keep)
-    keep[pieces[spread_over([data.clips[i].labels for i in pieces], _MOST_PIECES)]] = True
+    return _with_fewer(data, [clip.territory is not None for clip in data.clips], _MOST_PIECES)
+
+
+def with_fewer_clips(data: Examples) -> Examples:
+    """For the timeline head, which learns from a few thousand cells. Recordings and rare classes lose nothing."""
+    return _with_fewer(data, [clip.territory is None for clip in data.clips], _MOST_CLIPS)
+
+
+def _with_fewer(data: Examples, among: Sequence[bool], most: int) -> Examples:
+    keep, rows = ~np.array(among, np.bool_), np.flatnonzero(among)
+    keep[rows[spread_over([data.clips[i].labels for i in rows], most)]] = True
     return data.where(keep)
 
 

@@ -1,22 +1,23 @@
-"""A backbone's features of one clip, window by window."""
+"""Running a backbone over one video, window by window."""
 
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
-import safetensors.numpy
 
 from kinetrace.errors import InputError
 from kinetrace.execution.cache import Cache
 from kinetrace.execution.threads import Threads, batches
+from kinetrace.features.cached_rows import CachedRows, in_batches
 from kinetrace.features.keys import ContentKey
 from kinetrace.features.people import boxes_key
 from kinetrace.features.summary import Summariser, Summary
+from kinetrace.features.window_table import TIMES, WindowTable, record_of
+from kinetrace.networks.loading import single_threaded_networks
 from kinetrace.networks.settings import VERSION, BackboneSettings
 from kinetrace.trajectories.boxes import PeopleBoxes
 from kinetrace.trajectories.flow.tvl1 import tvl1_flow
@@ -31,47 +32,14 @@ if TYPE_CHECKING:
     from kinetrace.networks.backbone import Backbone
 
 
-@dataclass(frozen=True, kw_only=True)
-class WindowFeatures:
-    """Arrays with a row for each window.
-
-    Attributes
-    ----------
-    sequence, change, moving
-        As `Backbone.embed` gives them, in half precision.
-    flow
-        The flow network's sequence, if it was run.
-    spans, frames, seconds
-        (windows, 2): the first and the last moment of each, in steps of the analysis clock, and as
-        the source's frame numbers and times.
-    """
-
-    sequence: np.ndarray
-    change: np.ndarray
-    moving: np.ndarray
-    flow: np.ndarray | None = None
-    spans: np.ndarray
-    frames: np.ndarray
-    seconds: np.ndarray
-
-    def between(self, start: float, stop: float) -> Self:
-        """The windows whose middles lie in a stretch of steps; or failing that, the nearest."""
-        first, last = (bisect_left(self.spans, time, key=np.mean) for time in (start, stop))
-        if first == last:
-            near = range(max(first - 1, 0), min(first + 1, len(self.spans)))
-            first = min(near, key=lambda row: abs(self.spans[row].sum() - start - stop))
-            last = first + 1
-        return replace(self, **{name: array[first:last] for name, array in vars(self).items() if array is not None})
-
-
 @dataclass(frozen=True)
 class WindowExtractor:
-    """`settings` are complete, as `load_backbone` gives them. View 0 is the plain one; others are random.
+    """`settings` are complete, as `load_backbone` gives them, and `backbone` gives the network.
 
-    A `grid` takes the place of the settings' own windows.
+    A `grid` takes the place of the settings' own windows. View 0 is the plain one; others are random.
     """
 
-    backbone: "Backbone"
+    backbone: Callable[[], "Backbone"]
     settings: BackboneSettings
     video: VideoSettings
     cache: Cache
@@ -79,90 +47,114 @@ class WindowExtractor:
     grid: Grid | None = None
     boxes: list[np.ndarray] | None = None
 
-    def features(self, source: Source, threads: int, view: int = 0) -> tuple[WindowFeatures, Summary]:
-        arrays = self._cached(source, threads, view) if isinstance(source, Path) else self._compute(source, threads, 0)
-        own = {each.name: arrays[each.name] for each in fields(WindowFeatures) if each.name in arrays}
-        return WindowFeatures(**own), Summary.of(arrays)
-
-    def _cached(self, path: Path, threads: int, view: int) -> dict[str, np.ndarray]:
+    def of_file(self, path: Path, threads: int, view: int = 0) -> tuple[WindowTable, Summary]:
         if is_stored(path):
             raise InputError(path, "a backbone needs the video, not its stored trajectories")
-        shown = [
-            asdict(self.settings) | {"name": None, "revision": None},
-            asdict(self._framing),
-        ]  # the checksum names the weights
-        del shown[0]["person_height"]  # it is in the framing
-        settings = [VERSION, view, self.source_fps, self.backbone.device.type, self.grid and asdict(self.grid), *shown]
-        key = ContentKey(path, ["windows", *settings, *boxes_key(self.boxes)])
-        if saved := self.cache.load(key.hex):
-            return safetensors.numpy.load(saved)
-        arrays = self._compute(path, threads, view)
-        key.check()
-        self.cache.write(key.hex, [safetensors.numpy.save(arrays)])
-        return arrays
+        shown = asdict(self.settings) | {"name": None, "revision": None}  # the checksum names the weights
+        del shown["person_height"]  # it is in the framing
+        settings: list[object] = [
+            view,
+            self.source_fps,
+            self.backbone().device.type,
+            self.grid and asdict(self.grid),
+            shown,
+        ]
+        settings += [asdict(self.framing), *boxes_key(self.boxes)]
+        key = ContentKey(path, ["window rows", VERSION, *settings], self.cache)
+        entry = CachedRows(path, self.cache, key, partial(_WindowPass, self, path, view))
+        index = entry.found(threads)
+        return _table(partial(entry.read, _record_in(index), len(index["spans"])), index)
+
+    def of_frames(self, frames: Iterable[np.ndarray], threads: int) -> tuple[WindowTable, Summary]:
+        done = _WindowPass(self, frames, 0, threads)
+        return _table(partial(in_batches, list(done)), done.index())
 
     @property
-    def _framing(self) -> VideoSettings:
+    def framing(self) -> VideoSettings:
         assert self.settings.side
         size = self.settings.side if self.settings.crop == "none" else round(self.settings.side / CROP_SHARE)
         return replace(self.video, size=self.settings.person_height if self.settings.crop == "person" else size)
 
-    def _compute(self, source: Source, threads: int, view: int) -> dict[str, np.ndarray]:
-        settings, reader = self.settings, Reader(source, self._framing, self.source_fps)
-        summariser, steps = Summariser(reader), 0.0
 
-        def noted(shots: Iterable[ColourFrame]) -> Iterator[ColourFrame]:
-            nonlocal steps
-            for shot in shots:
-                summariser.add(shot.number, shot.rgb)
-                steps = shot.at
-                yield shot
+def _record_in(index: Mapping[str, np.ndarray]) -> np.dtype:
+    return record_of({name.removeprefix("shape."): index[name] for name in index if name.startswith("shape.")})
 
+
+def _table(
+    read: Callable[[int, int], Iterable[np.ndarray]], index: Mapping[str, np.ndarray]
+) -> tuple[WindowTable, Summary]:
+    return WindowTable(_record_in(index), read, {name: index[name] for name in TIMES}), Summary.of(index)
+
+
+class _WindowPass:
+    """A `RowSource`."""
+
+    def __init__(self, extractor: WindowExtractor, source: Source, view: int, threads: int) -> None:
+        self._extractor, self._source, self._view, self._threads = extractor, source, view, threads
+        self._reader = Reader(source, extractor.framing, extractor.source_fps)
+        self._summariser, self._steps = Summariser(self._reader), 0.0
+        self._people = PeopleBoxes(extractor.boxes, self._reader.framing) if extractor.boxes else None
+        self._times: list[np.ndarray] = []
+        self._shapes: dict[str, np.ndarray] = {}
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        with Threads(self._threads) as pool:
+            windows = batches(self._windows(), self._extractor.backbone().batch_size)
+            for records, times in pool.map(self._embed, windows):
+                self._times.append(times)
+                self._shapes = {
+                    f"shape.{name}": np.array(records[name].shape[1:]) for name in records.dtype.names or ()
+                }
+                yield records
+
+    def index(self) -> dict[str, np.ndarray]:
+        spans, frames, seconds = np.ascontiguousarray(np.concatenate(self._times, axis=1))  # as safetensors needs
+        times = {"spans": spans, "frames": frames.astype(np.int64), "seconds": seconds}
+        return times | self._shapes | self._summariser.summary(self._steps).arrays()
+
+    def _noted(self, shot: ColourFrame) -> ColourFrame:
+        self._summariser.add(shot.number, shot.rgb)
+        self._steps = shot.at
+        return shot
+
+    def _windows(self) -> Iterator[Window]:
+        extractor, settings = self._extractor, self._extractor.settings
         assert settings.frames
         assert settings.side
-        size = (settings.side, settings.side) if settings.crop == "none" else reader.framing.size
+        size = (settings.side, settings.side) if settings.crop == "none" else self._reader.framing.size
         exact = settings.scaler == "exact"
-        shots = noted(reader.shots(size if exact else None))
-        people = self.boxes and PeopleBoxes(self.boxes, reader.framing)
+        shots: Iterable[ColourFrame] = map(self._noted, self._reader.shots(size if exact else None))
         shots = with_successors(shots) if settings.flow else shots
-        if self.grid:
-            clock = required_clock(Reader(source, self._framing, self.source_fps).clock(), reader.video.path)
-            windows = windows_over(shots, clock.steps[self.grid.lay(clock)[1]], frames=settings.frames)
-        elif settings.window:
-            windows = sliding_windows(
-                shots, length=settings.window, hop=settings.hop, frames=settings.frames, on_steps=exact
-            )
-        else:
-            windows = whole_clip(shots, frames=settings.frames)
-        with Threads(threads) as pool:
-            parts = list(
-                pool.map(
-                    lambda batch: self._embed(batch, view, people or None), batches(windows, self.backbone.batch_size)
-                )
-            )
-        arrays = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return arrays | summariser.summary(steps).arrays()
+        if extractor.grid:
+            clock = Reader(self._source, extractor.framing, extractor.source_fps).clock()
+            clock = required_clock(clock, self._reader.video.path)
+            return windows_over(shots, clock.steps[extractor.grid.lay(clock)[1]], frames=settings.frames)
+        if not settings.window:
+            return whole_clip(shots, frames=settings.frames)
+        return sliding_windows(shots, length=settings.window, hop=settings.hop, frames=settings.frames, on_steps=exact)
 
-    def _embed(self, windows: list[Window], view: int, people: PeopleBoxes | None) -> dict[str, np.ndarray]:
-        assert self.settings.side
+    def _embed(self, windows: list[Window]) -> tuple[np.ndarray, np.ndarray]:
+        """Their records, and their `TIMES`."""
+        settings, backbone, people = self._extractor.settings, self._extractor.backbone(), self._people
+        assert settings.side
         pixels, flows = [], []
         for window in windows:
             boxes = np.vstack([people(shot.number) for shot in window.shots]) if people else np.empty((0, 4))
-            cut = partial(squares, side=self.settings.side, crop=self.settings.crop, view=view, people=boxes)
+            cut = partial(squares, side=settings.side, crop=settings.crop, view=self._view, people=boxes)
             frames = cut(window)
             pixels.append(frames[window.order])
-            if self.settings.flow:
+            if settings.flow:
                 later = cut(replace(window, shots=[shot.after or shot for shot in window.shots]))
                 flows.append(np.array(list(map(_flow_a_step, window.shots, frames, later)))[window.order])
-        features = self.backbone.embed(np.array(pixels))
-        if flows:
-            features["flow"] = self.backbone.embed_flow(np.array(flows))
-        ends = [(window.first, window.last) for window in windows]
-        return {name: array.clip(-6e4, 6e4).astype(np.float16) for name, array in features.items()} | {
-            "spans": np.array([(a.at, b.at) for a, b in ends], float),
-            "frames": np.array([(a.number, b.number) for a, b in ends]),
-            "seconds": np.array([(a.seconds, b.seconds) for a, b in ends]),
-        }
+        with single_threaded_networks():
+            features = backbone.embed(np.array(pixels)) | (
+                {"flow": backbone.embed_flow(np.array(flows))} if flows else {}
+            )
+        records = np.empty(len(windows), record_of({name: array.shape[1:] for name, array in features.items()}))
+        for name, array in features.items():
+            records[name] = array.clip(-6e4, 6e4)
+        ends = [[(shot.at, shot.number, shot.seconds) for shot in (each.first, each.last)] for each in windows]
+        return records, np.array(ends, float).transpose(2, 0, 1)
 
 
 def _flow_a_step(shot: ColourFrame, frame: np.ndarray, later: np.ndarray) -> np.ndarray:

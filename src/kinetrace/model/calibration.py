@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_softmax, softmax
+import scipy
 
 _SLOPES = (0.01, 100.0)
 _ENOUGH_CLIPS = 20
@@ -38,13 +37,23 @@ class Calibration:
 
     def probabilities(self, decisions: np.ndarray) -> np.ndarray:
         logits = self.slopes * decisions + self.offsets
-        return expit(logits) if self.multi_label else softmax(logits, axis=-1)
+        return _sigmoid(logits) if self.multi_label else np.exp(log_softmax(logits))
 
     def loss(self, decisions: np.ndarray, targets: np.ndarray) -> float:
         """The total log-loss of the rows that are not NaN."""
         p = self.probabilities(decisions)
         right = np.where(targets, p, 1 - p) if self.multi_label else p[targets]
         return float(-np.nansum(np.log(right.clip(min=1e-12))))
+
+
+def log_softmax(logits: np.ndarray) -> np.ndarray:
+    """Along the last axis. Importing SciPy's would add a tenth to the time of a cached prediction."""
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits))
 
 
 def rare_classes(sizes: np.ndarray) -> np.ndarray:
@@ -77,11 +86,13 @@ def _fit_softmax(decisions: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
         slope, offsets = line[0], line[1:]
-        logs = log_softmax(slope * decisions + offsets, axis=1)
+        logs = log_softmax(slope * decisions + offsets)
         errors = np.exp(logs) * weights[:, None] - soft
         return offsets @ offsets / 2 - (soft * logs).sum(), np.r_[(errors * decisions).sum(), errors.sum(0) + offsets]
 
-    line = minimize(loss, np.r_[1.0, np.zeros(classes)], jac=True, bounds=[_SLOPES] + [(None, None)] * classes).x
+    line = scipy.optimize.minimize(
+        loss, np.r_[1.0, np.zeros(classes)], jac=True, bounds=[_SLOPES] + [(None, None)] * classes
+    ).x
     return np.r_[line[0], line[1:] - line[0] * shifts]
 
 
@@ -93,7 +104,7 @@ def _fit_sigmoid(decisions: np.ndarray, members: np.ndarray) -> np.ndarray:
 
     def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
         logits = line[0] * decisions + line[1]
-        errors = expit(logits) - soft
+        errors = _sigmoid(logits) - soft
         return (np.logaddexp(0, logits) - soft * logits).sum(), np.array([errors @ decisions, errors.sum()])
 
-    return minimize(loss, [1.0, 0.0], jac=True, bounds=[_SLOPES, (None, None)]).x
+    return scipy.optimize.minimize(loss, [1.0, 0.0], jac=True, bounds=[_SLOPES, (None, None)]).x

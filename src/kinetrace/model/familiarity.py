@@ -71,10 +71,10 @@ class Familiarity:
         least_evidence, least_words = (np.where(sizes > 0, least, -np.inf) for least in (least_evidence, least_words))
         return replace(lenient, factors=factors, least_evidence=least_evidence, least_words=least_words)
 
-    def passes(self, fisher: np.ndarray, words: np.ndarray, decisions: np.ndarray) -> np.ndarray:
-        """For each class."""
+    def margins(self, fisher: np.ndarray, words: np.ndarray, decisions: np.ndarray) -> np.ndarray:
+        """(2, classes): by how much each test is passed."""
         evidence = np.c_[self.fisher @ unit(fisher), decisions] @ self.factors
-        return (evidence >= self.least_evidence) & (self.words @ unit(words) >= self.least_words)
+        return np.array([evidence - self.least_evidence, self.words @ unit(words) - self.least_words]).clip(max=1e6)
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {each.name: getattr(self, each.name) for each in fields(self)}

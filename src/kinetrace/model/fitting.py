@@ -37,6 +37,7 @@ from kinetrace.model.model import Model
 from kinetrace.model.recipe import Recipe
 from kinetrace.model.reused_streams import reused_streams
 from kinetrace.model.seen import Seen
+from kinetrace.model.size_choice import with_smallest_size
 from kinetrace.networks.loading import load_backbone, require_deep_extra
 
 _log = logging.getLogger("kinetrace")
@@ -81,6 +82,8 @@ def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analy
     analysis = recipe.analysis.settled_by(videos)
     if "length" not in recipe.tracker_given:
         analysis = analysis.fitted_to(videos)
+    if recipe.analysis.video.size is None and recipe.preset.head.chooses_size:
+        analysis = with_smallest_size(analysis, data, videos, store)
     if analysis.video.fps is None:
         _log.warning("no clip states a rate, so each frame counts as a step, in new videos too; give --source-fps")
     return analysis

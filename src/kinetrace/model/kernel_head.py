@@ -7,16 +7,19 @@ import numpy as np
 
 from kinetrace.channels.base import Channel, Encoded, TrainingSet, unit
 from kinetrace.channels.kernels import Kernel
-from kinetrace.channels.vectors import Vectors, columns_of
+from kinetrace.channels.vectors import Vectors, columns_of, products
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.selection import Selection
+from kinetrace.features.thinning import spread_over
 from kinetrace.model.calibration import Calibration
 from kinetrace.model.head import Attribution, Head
+from kinetrace.model.linear_svm import fit_linear_machines
 from kinetrace.model.model_file import prefixed, under
-from kinetrace.model.svm import fit_machines, held_out_decisions
+from kinetrace.model.svm import fairly_tested, fit_machines, held_out_decisions
 from kinetrace.settings import Settings
 
 _PENALTY = 100.0
+_MOST_EXACT, _MOST_WEIGHED = 3000, 2000  # clips in a kernel matrix
 _SHARES = (0.25, 0.5, 0.75, 0.9)
 """The weights that are tried for each further term, against all those before it."""
 
@@ -44,8 +47,8 @@ class KernelHead(Head):
     ----------
     sections
         As in `Channel`.
-    chooses_camera
-        Whether training may try a fixed camera, where the user named none.
+    chooses_camera, chooses_size
+        Whether training may try a fixed camera, or a smaller analysis size, where the user named none.
     terms
         By name. Most channels are one term.
     shares
@@ -56,6 +59,7 @@ class KernelHead(Head):
 
     sections: ClassVar[Mapping[str, type[Settings]]] = {}
     chooses_camera: ClassVar[bool] = False
+    chooses_size: ClassVar[bool] = False
 
     def __init__(self, channels: Mapping[str, Channel], *, weighed: bool, penalty: float | None = None) -> None:
         super().__init__(channels)
@@ -72,21 +76,57 @@ class KernelHead(Head):
     def fit(self, data: TrainingSet, runtime: Runtime) -> np.ndarray:
         encoded = [channel.fit(data, runtime) for channel in self.channels.values()]
         self.stream_errors = [errors for each in encoded for errors in each.stream_errors]
-        return self.refit(encoded, data, runtime.jobs)
+        return self.refit(encoded, data, runtime)
 
-    def refit(self, encoded: Sequence[Encoded], data: TrainingSet, jobs: int) -> np.ndarray:
+    def refit(self, encoded: Sequence[Encoded], data: TrainingSet, runtime: Runtime) -> np.ndarray:
         """`fit` without the channels, from each one's vectors."""
         self.terms = self._new_terms()
-        terms = list(self.terms.values())
-        vectors = [columns_of(encoded[term.channel].vectors, term.columns) for term in terms]
-        scaled = [self._gram(term.kernel, each, jobs) for term, each in zip(terms, vectors, strict=True)]
-        grams, scales = zip(*scaled, strict=True)
-        _, self.shares, decisions = self._weigh(self._fair_grams(encoded, grams, data, jobs), data, jobs)
-        machines = fit_machines(_mixed(self.shares, grams), data.targets, self._penalty, jobs)
+        if len(data.targets) > _MOST_EXACT:
+            return self._refit_on_many(encoded, data, runtime)
+        grams, factors, decisions = self._choose_shares(encoded, data, runtime.jobs)
+        machines = fit_machines(_mixed(self.shares, grams), data.targets, self._penalty, runtime.jobs)
         self.intercepts = machines.intercepts
-        for term, each, share, scale in zip(terms, vectors, self.shares, scales, strict=True):
-            term.kernel.keep(each, share * scale * machines.coefficients)
+        for term, each, factor in zip(self.terms.values(), self._by_term(encoded), factors, strict=True):
+            term.kernel.keep(each, factor * machines.coefficients)
         return decisions
+
+    def _refit_on_many(self, encoded: Sequence[Encoded], data: TrainingSet, runtime: Runtime) -> np.ndarray:
+        """The shares are chosen on some clips. The machines then learn from all, with no kernel matrix."""
+        rows, decisions = (
+            spread_over([each.tobytes() for each in data.targets], _MOST_WEIGHED),
+            np.full(data.targets.shape, np.nan),
+        )
+        some = [each.at(rows) for each in encoded]
+        factors, decisions[rows] = self._choose_shares(some, data.at(rows), runtime.jobs)[1:]
+        each = zip(self.terms.values(), self._by_term(encoded), self._by_term(some), strict=True)
+        parts, keepers = zip(*(t.kernel.linearised(own, few[:], runtime.jobs) for t, own, few in each), strict=True)
+        # A channel that learned from labels has no fair vectors for a fold, so the few clips' decisions must do.
+        folds = [] if any(each.held_out for each in encoded) else data.held_out
+        del some, each
+        seen = np.transpose([np.ones(len(data.targets), np.bool_), *(fold.train for fold in folds)])
+        signs = (seen[..., None] * np.where(data.targets, 1, -1)[:, None]).astype(np.int8).reshape(len(seen), -1)
+        weights, intercepts = fit_linear_machines(parts, factors, signs, self._penalty, runtime.jobs, runtime.progress)
+        classes = data.targets.shape[1]
+        self.intercepts = intercepts[:classes]
+        for keep, own in zip(keepers, weights, strict=True):
+            keep(own[:classes].copy())
+        found = sum(map(products, parts, weights), intercepts).reshape(len(seen), -1, classes)
+        for number, fold in enumerate(folds, 1):
+            fair = fairly_tested(fold, data.targets)
+            decisions[fair] = found[fair, number]
+        return decisions
+
+    def _by_term(self, encoded: Sequence[Encoded]) -> list[Vectors]:
+        return [columns_of(encoded[term.channel].vectors, term.columns) for term in self.terms.values()]
+
+    def _choose_shares(
+        self, encoded: Sequence[Encoded], data: TrainingSet, jobs: int
+    ) -> tuple[Sequence[np.ndarray], list[float], np.ndarray]:
+        """Returns each term's scaled Gram matrix, the factor of its plain kernel, and the held-out decisions."""
+        each = zip(self.terms.values(), self._by_term(encoded), strict=True)
+        grams, scales = zip(*(self._gram(term.kernel, vectors, jobs) for term, vectors in each), strict=True)
+        _, self.shares, decisions = self._weigh(self._fair_grams(encoded, grams, data, jobs), data, jobs)
+        return grams, (self.shares * scales).tolist(), decisions
 
     def _gram(self, kernel: Kernel, vectors: Vectors, jobs: int) -> tuple[np.ndarray, float]:
         """The Gram matrix and its scale."""

@@ -96,7 +96,7 @@ DEFAULT_METHOD = "auto"
 
 _AUTO_DEFAULTS: dict[str, dict[str, Any]] = {
     "fisher": {"descriptors": ("hog", "hof", "mbhx", "mbhy"), "gaussians": 64, "sample_size": 40_000},
-    "bow": {"words": 500, "sample_size": 25_000},
+    "bow": {"words": 500, "keep": 0.25, "sample_size": 25_000},
 }
 
 METHODS = {

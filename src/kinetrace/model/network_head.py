@@ -9,13 +9,12 @@ import numpy as np
 from kinetrace.channels.base import FittingCost, Needs, TrainingSet, unit
 from kinetrace.channels.stream_errors import StreamErrors
 from kinetrace.channels.targets import Targets, TargetSettings
-from kinetrace.encoding import PowerNormalizer
 from kinetrace.errors import KinetraceError
 from kinetrace.execution.runtime import Runtime
 from kinetrace.execution.threads import Threads
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.selection import Selection
-from kinetrace.features.window_features import WindowFeatures
+from kinetrace.features.window_table import WindowFeatures
 from kinetrace.model.head import Attribution, Head
 from kinetrace.networks.loading import require_deep_extra
 from kinetrace.networks.settings import BackboneSettings, NetworkSettings
@@ -47,8 +46,8 @@ class NetworkHead(Head):
         self._exact, self._has_streams = Needs.TRAJECTORIES in self.needs, targets is not None
         _check_together(analysis.backbone, network, targets, hallucinates=self._has_streams and not self._exact)
         self._settings, self._has_flow = network, analysis.backbone.flow
-        power = PowerNormalizer(network.power, strength=network.power_strength)
-        self._targets = Targets(targets or TargetSettings(), analysis.tracker, power, rescaled=self.rescales)
+        power = (network.power, network.power_strength)
+        self._targets = Targets(targets or TargetSettings(), analysis.tracker, *power, rescaled=self.rescales)
 
     @cached_property
     def _learner(self) -> "Learner":
@@ -92,7 +91,7 @@ class NetworkHead(Head):
             self._learner.fit(
                 np.concatenate([[self._inputs(view) for view in clips[i].views] for i in chosen], axis=1),
                 {key: np.concatenate([wanted[i][key] for i in chosen]) for key in wanted[0]},
-                labels[chosen].repeat([len(clips[i].windows.spans) for i in chosen], axis=0),
+                labels[chosen].repeat([len(clips[i].window_spans) for i in chosen], axis=0),
                 multi_label=data.multi_label,
                 cache=runtime.feature_cache,
                 runtime=runtime,

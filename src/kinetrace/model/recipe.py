@@ -134,6 +134,7 @@ def _analysis(method: Method, made: Mapping[str, Any], *, people_given: bool) ->
         video=made["video"],
         tracker=made["tracker"],
         track=track,
+        budget=made["auto"].budget if "auto" in method.sections else None,
         positions=Needs.POSITIONS in needs,
         maps=Needs.MAPS in needs,
         backbone=backbone,

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import orth
+import scipy
 
-from kinetrace.encoding import CountSketch
+from kinetrace.codebooks.sketching import Sketch
 
 
 def reducer(length: int, width: int, directions: np.ndarray | None) -> Callable[[np.ndarray], np.ndarray]:
@@ -13,13 +13,17 @@ def reducer(length: int, width: int, directions: np.ndarray | None) -> Callable[
 
     Inner products are kept on average. A sketch alone would bury, at a small width, what tells the classes apart.
     """
-    basis = np.empty((length, 0), np.float32) if directions is None else orth(directions.T, rcond=1e-3)[:, :width]
+    basis = (
+        np.empty((length, 0), np.float32)
+        if directions is None
+        else scipy.linalg.orth(directions.T, rcond=1e-3)[:, :width]
+    )
     if basis.shape[1] == width:
         return lambda vector: vector @ basis
-    sketch = CountSketch(width - basis.shape[1]).fit(np.zeros((1, length)))
+    sketch = Sketch.drawn(length, width - basis.shape[1], np.random.RandomState(0))
 
     def reduced(vector: np.ndarray) -> np.ndarray:
         along = vector @ basis
-        return np.r_[along, sketch.transform((vector - basis @ along)[None])[0]]
+        return np.r_[along, sketch.of(vector - basis @ along)]
 
     return reduced

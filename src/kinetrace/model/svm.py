@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.svm import SVC
 
 from kinetrace.data.folds import Fold
 from kinetrace.execution.threads import Threads
@@ -20,12 +19,15 @@ class Machines:
 
 def fit_machines(gram: np.ndarray, targets: np.ndarray, c: float, jobs: int) -> Machines:
     """One machine for each column of `targets`. A class that all clips have, or none, gets a constant."""
+    from sklearn import config_context
+    from sklearn.svm import SVC
 
     def fit_one(members: np.ndarray) -> tuple[np.ndarray, float]:
         coefficients = np.zeros(len(members))
         if members.all() or not members.any():
             return coefficients, 1.0 if members.all() else -1.0
-        machine = SVC(C=c, kernel="precomputed", random_state=0).fit(gram, members)
+        with config_context(assume_finite=True, skip_parameter_validation=True):  # checks outlast a small fit
+            machine = SVC(C=c, kernel="precomputed", random_state=0).fit(gram, members)
         coefficients[machine.support_] = machine.dual_coef_[0]
         return coefficients, machine.intercept_[0]
 
@@ -37,15 +39,15 @@ def fit_machines(gram: np.ndarray, targets: np.ndarray, c: float, jobs: int) -> 
 def held_out_decisions(
     gram: np.ndarray, targets: np.ndarray, held_out: Sequence[Fold], c: float, jobs: int
 ) -> np.ndarray:
-    """Each clip's decision values from machines that were fitted without it.
-
-    They are NaN if one of the clip's classes was absent then: it was bound to be wrong, which says
-    nothing about the final machines.
-    """
+    """Each clip's decision values from machines that were fitted without it, or NaN if it is not `fairly_tested`."""
     decisions = np.full(targets.shape, np.nan)
     for fold in held_out:
-        test, train = fold.test, fold.train
+        fair, train = fairly_tested(fold, targets), fold.train
         machines = fit_machines(gram[np.ix_(train, train)], targets[train], c, jobs)
-        fair = test & ~targets[:, ~targets[train].any(axis=0)].any(axis=1)
         decisions[fair] = gram[np.ix_(fair, train)] @ machines.coefficients.T + machines.intercepts
     return decisions
+
+
+def fairly_tested(fold: Fold, targets: np.ndarray) -> np.ndarray:
+    """A clip of a class that the fold could not learn is bound to be wrong, which says nothing of other machines."""
+    return fold.test & ~targets[:, ~targets[fold.train].any(axis=0)].any(axis=1)

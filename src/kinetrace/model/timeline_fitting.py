@@ -108,6 +108,7 @@ def _weighed(
     """
     tested, count = known & ~np.isnan(decisions).any(axis=1), targets.shape[1]
     priors = (targets[tested].sum(axis=0) + 1) / (tested.sum() + count)
+    priors[~targets[known].any(axis=0)] = 1 / count  # dividing by next to nothing would let an unseen label win
     candidates = [np.minimum(factor / np.sqrt(chain.mean_cells), 1) for factor in _TRUSTS]
     if not tested.any():
         return np.full(count, _USUAL_SLOPE), np.zeros(count), priors, candidates[len(candidates) // 2]

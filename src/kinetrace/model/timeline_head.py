@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import log_softmax
 
+from kinetrace.model.calibration import log_softmax
 from kinetrace.model.model_file import prefixed, under
 from kinetrace.sequences.chains import Chain
 from kinetrace.sequences.decoding import decode
@@ -59,7 +59,7 @@ class TimelineHead:
 
 def evidence_of(logits: np.ndarray, priors: np.ndarray, trusts: np.ndarray) -> np.ndarray:
     """A label's probability over its prior is its likelihood. Neighbours see much the same, so it counts in part."""
-    return trusts * (log_softmax(logits, axis=-1) - np.log(priors))
+    return trusts * (log_softmax(logits) - np.log(priors))
 
 
 def decode_actions(chains: Sequence[Chain], evidence: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from kinetrace.data.spans import common, total, union, without
 from kinetrace.features.examples import Examples
 from kinetrace.features.footage import Footage, signatures_of
 from kinetrace.features.store import FeatureStore
+from kinetrace.features.thinning import with_fewer_clips
 from kinetrace.model.class_checks import resting_classes
 from kinetrace.model.fitting import calibration_folds
 from kinetrace.model.model import Model
@@ -27,7 +28,7 @@ def with_timeline_head(model: Model, data: Dataset, store: FeatureStore) -> Mode
     analysis = model.recipe.for_timelines
     if (analysis.backbone and not analysis.backbone.window) or not model.actions:
         return model
-    data = store.examples(data, analysis).long_enough()
+    data = with_fewer_clips(store.examples(data, analysis).long_enough())
     if not data.clips or not all(clip.summary.clock for clip in data.selections):
         return model
     if not model.recipe.analysis.track:  # only now is it known what is still

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from kinetrace.encoding.normalisation import USUAL_STRENGTHS
+from kinetrace.codebooks.normalising import USUAL_STRENGTHS
 from kinetrace.errors import KinetraceError
 from kinetrace.networks.settings import NetworkSettings
 

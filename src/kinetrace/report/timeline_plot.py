@@ -15,7 +15,7 @@ from kinetrace.execution.runtime import PathLike
 from kinetrace.report.figures import BLUE, GREY, ORANGE, figure, rendered, save, shown
 from kinetrace.text import clock_time
 from kinetrace.timelines.agreement import spans_of, touches
-from kinetrace.timelines.timeline import Timeline
+from kinetrace.timelines.results import Timeline
 
 _MOST_LANES = 20  # with more classes, only those that occur are shown
 _SHADE = "#eceef1"

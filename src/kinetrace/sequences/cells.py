@@ -5,10 +5,9 @@ from functools import cache, partial
 from itertools import chain
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from kinetrace.encoding import CountSketch
-from kinetrace.encoding.blocks import row_blocks
+from kinetrace.codebooks.blocks import row_blocks
+from kinetrace.codebooks.sketching import Sketch
 from kinetrace.execution.runtime import Runtime
 from kinetrace.execution.spreading import for_each_clip
 from kinetrace.features.selection import Selection
@@ -55,13 +54,11 @@ def _described(embed: Embedder, batch: tuple[Selection, np.ndarray]) -> np.ndarr
     """A cell weighs as the root of its trajectories' number, so a lull says little and a bustle drowns nothing."""
     video, spans = batch
     assert video.recording.tracks
-    counts = np.diff(video.recording.tracks.rows_before(spans)) + (_PICTURE_WEIGHT if video.recording.views else 0)
-    sketches = np.array([_sketcher(len(vector)) @ vector for vector in embed(video, spans)])
+    counts = video.recording.tracks.found_in(spans)[:, None] + (_PICTURE_WEIGHT if video.recording.views else 0)
+    sketches = np.array([_sketch(len(vector)).of(vector) for vector in embed(video, spans)])
     return np.hstack([sketches * np.sqrt(counts), paces(video, spans)], dtype=np.float32)
 
 
 @cache
-def _sketcher(length: int) -> csr_array:
-    """It is part of the model format, and NumPy keeps the stream of its legacy generator for good."""
-    sketch = CountSketch(SKETCH, random_state=0).fit(np.zeros((1, length)))
-    return csr_array((sketch.signs_.astype(np.float32), (sketch.buckets_, np.arange(length))), (SKETCH, length))
+def _sketch(length: int) -> Sketch:
+    return Sketch.drawn(length, SKETCH, np.random.RandomState(0))

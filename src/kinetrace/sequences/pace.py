@@ -31,10 +31,11 @@ def paces(video: Selection, spans: np.ndarray) -> np.ndarray:
     records = _some_records(video.between(edges[0] - length / 2, edges[-1] + length / 2))
     steps = steps_of(records, video.recording.tracker)
     times = records["middle"][:, None] + np.arange(length) - (length - 1) / 2
-    histograms = [np.transpose(_levels(np.log1p(moving(video, spans)), _AMOUNTS))]
+    amounts = np.log1p(moving(video, spans))
+    histograms = [_soft_counts(np.arange(len(spans)), amounts, _AMOUNTS, len(spans))]
     for vectors, at in ((steps, times), (np.diff(steps, axis=1), times[:, 1:])):
-        cells, sizes = edges.searchsorted(at.ravel(), "right"), np.linalg.norm(vectors, axis=2).ravel()
-        counts = np.transpose([np.bincount(cells, on, len(edges) + 1) for on in _levels(np.log(sizes + 1e-3), _SPEEDS)])
+        sizes = np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2).ravel()
+        counts = _soft_counts(edges.searchsorted(at.ravel(), "right"), np.log(sizes + 1e-3), _SPEEDS, len(edges) + 1)
         histograms.append(np.sqrt(counts[1:-1] / (counts[1:-1].sum(axis=1, keepdims=True) + length)))
     return np.hstack(histograms)
 
@@ -49,6 +50,10 @@ def _some_records(stretch: Selection) -> np.ndarray:
     return stretch.picked(np.unique(places))
 
 
-def _levels(values: np.ndarray, levels: np.ndarray) -> list[np.ndarray]:
-    """Each value is shared between the two levels around it."""
-    return [np.interp(values, levels, level) for level in np.eye(len(levels))]
+def _soft_counts(cells: np.ndarray, values: np.ndarray, levels: np.ndarray, count: int) -> np.ndarray:
+    """A histogram for each of so many cells. Each value is shared between the two evenly spaced levels around it."""
+    places = ((values - levels[0]) / (levels[1] - levels[0])).clip(0, _LEVELS - 1)
+    lower = places.astype(np.int64).clip(max=_LEVELS - 2)
+    bins, upper_shares = cells * _LEVELS + lower, places - lower
+    counts = np.bincount(bins, 1 - upper_shares, count * _LEVELS) + np.bincount(bins + 1, upper_shares, count * _LEVELS)
+    return counts.reshape(count, _LEVELS)

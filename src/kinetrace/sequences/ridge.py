@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+import scipy
 
 from kinetrace.channels.vectors import linear_gram, weighted_sums
 from kinetrace.data.folds import Fold
@@ -43,5 +43,5 @@ def fit_ridge(
 def _coefficients(kernel: np.ndarray, targets: np.ndarray, subset: np.ndarray) -> np.ndarray:
     found, square = np.zeros(targets.shape), kernel[np.ix_(subset, subset)]
     square[np.diag_indices_from(square)] += _PENALTY
-    found[subset] = cho_solve(cho_factor(square.T, overwrite_a=True), targets[subset])
+    found[subset] = scipy.linalg.cho_solve(scipy.linalg.cho_factor(square.T, overwrite_a=True), targets[subset])
     return found

@@ -7,6 +7,7 @@ import numpy as np
 from kinetrace.channels.vectors import Vectors
 from kinetrace.features.selection import FEW_TRAJECTORIES
 from kinetrace.sequences.cells import SKETCH
+from kinetrace.simd import LANES, inline, kernel, load, splat, store, total
 
 WINDOWS = np.array([(0, 0), (-2, 2), (-5, 5), (-5, -1), (1, 5), (-12, -4), (4, 12)])
 """The first and the last cell of each, counted from the one that is judged."""
@@ -24,13 +25,33 @@ def window_rows(cells: Vectors, order: np.ndarray, centres: np.ndarray, windows:
         places = np.unique(batch[:, None] + np.arange(windows.min(), windows.max() + 1))
         near = _taken(cells, order[places.clip(0, len(order) - 1)])
         rows = np.empty((len(batch), len(windows), near.shape[1]), np.float32)
-        for index, (first, last) in enumerate(windows):
-            inside = (batch[:, None] + first <= places) & (places <= batch[:, None] + last)
-            rows[:, index] = inside.astype(np.float32) @ near
-            rows[:, index, SKETCH:] /= last - first + 1
-        sums = rows[..., :SKETCH]
-        sums /= np.sqrt(np.einsum("nwd,nwd->nw", sums, sums) + FEW_TRAJECTORIES)[..., None]  # few fade to nothing
+        _sum_windows(near, places.searchsorted(batch), windows, rows)
         yield rows.reshape(len(batch), -1)
+
+
+@kernel
+def _sum_windows(cells: np.ndarray, centres: np.ndarray, windows: np.ndarray, out: np.ndarray) -> None:
+    """The sum of the cells' sketches at about length 1, and the mean of their paces."""
+    for n in range(len(centres)):
+        for index in range(len(windows)):
+            first, stop = centres[n] + windows[index, 0], centres[n] + windows[index, 1] + 1
+            _sum_window(cells[first:stop], out[n, index])
+
+
+@inline
+def _sum_window(cells: np.ndarray, out: np.ndarray) -> None:
+    squares = splat(0)
+    for x in range(0, SKETCH, LANES):
+        sums = splat(0)
+        for cell in range(len(cells)):
+            sums += load(cells, (cell, x))
+        store(out, x, sums)
+        squares += sums * sums
+    scale = splat(1 / np.sqrt(total(squares) + FEW_TRAJECTORIES))  # few fade to nothing
+    for x in range(0, SKETCH, LANES):
+        store(out, x, load(out, x) * scale)
+    for x in range(SKETCH, len(out)):
+        out[x] = cells[:, x].mean()
 
 
 def streamed_rows(vectors: Iterable[np.ndarray], windows: np.ndarray) -> Iterator[np.ndarray]:

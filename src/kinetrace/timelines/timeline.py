@@ -1,90 +1,34 @@
-"""What happens when in a long recording."""
+"""The `timeline` verb: what happens when in long recordings."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Self, Unpack
+from typing import Unpack
 
 import numpy as np
 
+from kinetrace.data.clips import Dataset
 from kinetrace.errors import InputError
 from kinetrace.execution.runtime import PathLike, RunOptions
 from kinetrace.execution.threads import single_threaded_libraries
 from kinetrace.features.footage import Footage, reached, signatures_of
-from kinetrace.features.pipeline import features_of
+from kinetrace.features.inputs import expand
+from kinetrace.features.pipeline import stream_features
 from kinetrace.features.selection import Selection
-from kinetrace.features.summary import Summary
 from kinetrace.model.model import Model, as_model
 from kinetrace.model.options import runtime_for
-from kinetrace.timelines.agreement import Agreement, count_agreement
-from kinetrace.timelines.intervals import ByClass, ClassTotal, Interval, Limits, Scores, class_totals, find_intervals
+from kinetrace.timelines.agreement import count_agreement
+from kinetrace.timelines.intervals import ByClass, Limits
 from kinetrace.timelines.judging import scores_along
+from kinetrace.timelines.results import Timeline
 from kinetrace.timelines.sliding import in_windows, usual_window
 from kinetrace.timelines.truth import read_truth, true_intervals, true_scoring, within
-from kinetrace.video.clock import Grid, Length, required_clock
+from kinetrace.video.clock import Clock, Grid, Length, required_clock
 
 _log = logging.getLogger("kinetrace")
 
 _BACKBONE_STEP = Length(0.25)
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Timeline:
-    """What happens when in one video. Times are in seconds.
-
-    Attributes
-    ----------
-    path, duration, classes
-        The video, its length, and the model's classes.
-    intervals
-        Each has `start`, `end`, `label` and `score`. They are in order of their starts.
-        Those of a multi-label model may overlap.
-    totals
-        The `count`, `seconds` and `first_onset` of each class but background.
-    times, scores
-        Moments along the video, and (moments, classes) the probabilities there.
-    gaps
-        (n, 2): the stretches in which the recording has no frames. They have no moments and no label.
-    start_seconds
-        When a player shows the first frame, from which all other times count.
-    truth, scored, agreement
-        If a table was given: the true intervals, (n, 2) the stretches that were compared, and how well they match.
-
-    Examples
-    --------
-    >>> kinetrace.timeline("model.safetensors", "long.mp4").totals["squat"].count
-    0
-    """
-
-    path: Path
-    duration: float
-    classes: tuple[str, ...]
-    intervals: list[Interval]
-    totals: dict[str, ClassTotal]
-    times: np.ndarray = field(repr=False)
-    scores: np.ndarray = field(repr=False)
-    gaps: np.ndarray = field(default_factory=lambda: np.empty((0, 2)), repr=False)
-    start_seconds: float = 0.0
-    truth: list[Interval] | None = None
-    scored: np.ndarray | None = field(default=None, repr=False)
-    agreement: Agreement | None = None
-
-    @classmethod
-    def of(cls, path: Path, summary: Summary, classes: Sequence[str], scores: Scores, limits: Limits) -> Self:
-        clock, intervals = required_clock(summary.clock, path), find_intervals(scores, limits)
-        by_name = dict(zip(scores.actions, scores.probabilities.T, strict=True))
-        return cls(
-            path=path,
-            duration=clock.duration,
-            classes=tuple(classes),
-            intervals=intervals,
-            totals=class_totals(intervals, scores.actions),
-            times=scores.cells.mean(axis=1),
-            scores=np.transpose([by_name.get(name, scores.background) for name in classes]),
-            gaps=clock.gaps,
-            start_seconds=summary.start_seconds,
-        )
 
 
 def timeline(
@@ -140,24 +84,96 @@ def timeline(
     >>> [each.label for each in kinetrace.timeline("model.safetensors", "long.mp4").intervals][:2]
     ['jump', 'wave']
     """
-    model, path = as_model(model), Path(video)
-    runtime = runtime_for(model.recipe, options)
-    limits = Limits.of(model.actions, min_score=min_score, min_bout=min_bout, min_gap=min_gap)
+    limits = {"min_score": min_score, "min_bout": min_bout, "min_gap": min_gap}
+    (found,) = _timelines(as_model(model), [Path(video)], limits, truth, always_label, window, step, options)
+    if isinstance(found, InputError):
+        raise found
+    return found
+
+
+def timeline_many(
+    model: Model | PathLike,
+    paths: PathLike | Iterable[PathLike],
+    *,
+    min_score: ByClass = None,
+    min_bout: ByClass = None,
+    min_gap: ByClass = None,
+    truth: PathLike | None = None,
+    always_label: bool = False,
+    window: float | str | None = None,
+    step: float | str | None = None,
+    **options: Unpack[RunOptions],
+) -> Iterator[Timeline | InputError]:
+    """Find the bouts in many recordings, on all cores or on a cluster.
+
+    Parameters
+    ----------
+    paths
+        Videos, and folders to search.
+    truth
+        As in `timeline`. For several videos it needs a column `path`, and may leave some out.
+    model, min_score, min_bout, min_gap, always_label, window, step, **options
+        As in `timeline`.
+
+    Returns
+    -------
+    Iterator
+        A `Timeline` for each video, in order. One that cannot be used gives its `InputError` in its place.
+
+    Raises
+    ------
+    KinetraceError
+        If an option is wrong, or the model or the table cannot be used.
+
+    Examples
+    --------
+    >>> [each.path.name for each in kinetrace.timeline_many("model.safetensors", ["long.mp4", "new.mp4"])]
+    ['long.mp4', 'new.mp4']
+    """
+    model, (found, errors) = as_model(model), expand(paths)
+    yield from errors
+    limits = {"min_score": min_score, "min_bout": min_bout, "min_gap": min_gap}
+    yield from _timelines(model, [each.path for each in found], limits, truth, always_label, window, step, options)
+
+
+def _timelines(
+    model: Model,
+    paths: Sequence[Path],
+    given_limits: Mapping[str, ByClass],
+    truth: PathLike | None,
+    always_label: bool,
+    window: float | str | None,
+    step: float | str | None,
+    options: RunOptions,
+) -> Iterator[Timeline | InputError]:
+    runtime, limits = runtime_for(model.recipe, options), Limits.of(model.actions, **given_limits)
     length, pace = (None if given is None else Length.of(n, given) for n, given in (("window", window), ("step", step)))
-    rows = None if truth is None else read_truth(Path(truth), path, model.classes)
+    tables = read_truth(Path(truth), paths, model.classes) if truth is not None and paths else {}
     analysis = in_windows(model.recipe.for_timelines, Grid(length or usual_window(model), pace or _BACKBONE_STEP))
-    with single_threaded_libraries():
-        features = features_of(path, analysis, runtime)
+
+    def judged(path: Path, features: Selection) -> Timeline | InputError:
         if reason := model.cannot_judge(features):
-            raise InputError(path, reason)
-        clock = required_clock(features.summary.clock, path)
-        scores = scores_along(model, features, path, runtime, window=length, always_label=always_label)
-    found = Timeline.of(path, features.summary, model.classes, scores, limits)
-    if pace:
-        times = Grid(pace, pace).lay(clock)[0]
-        found = replace(found, times=times, scores=np.c_[*(np.interp(times, found.times, s) for s in found.scores.T)])
-    if rows is None:
-        return found
+            return InputError(path, reason)
+        try:
+            with single_threaded_libraries():
+                scores = scores_along(model, features, path, runtime, window=length, always_label=always_label)
+            found = Timeline.of(path, features.summary, model.classes, scores, limits)
+            found = _sampled(found, required_clock(features.summary.clock, path), pace) if pace else found
+            return _measured(found, tables[path], model, features) if path in tables else found
+        except InputError as error:
+            return error
+
+    for path, features in zip(paths, stream_features(paths, analysis, runtime), strict=True):
+        yield features if isinstance(features, InputError) else judged(path, features)
+
+
+def _sampled(found: Timeline, clock: Clock, pace: Length) -> Timeline:
+    times = Grid(pace, pace).lay(clock)[0]
+    return replace(found, times=times, scores=np.c_[*(np.interp(times, found.times, s) for s in found.scores.T)])
+
+
+def _measured(found: Timeline, rows: Dataset, model: Model, features: Selection) -> Timeline:
+    clock = required_clock(features.summary.clock, found.path)
     scoring = true_scoring(rows, clock)
     true, area = within(true_intervals(scoring.bouts, model.classes), scoring.stated), scoring.stated
     names, trained = (
@@ -170,7 +186,7 @@ def timeline(
         _log.warning(
             "%s: the model was trained on %.0f%% of this video, so its agreement with the table is too good; "
             "to measure it, use a recording that it has not seen",
-            path,
+            found.path,
             max(100 * agreement.trained_share, 1),
         )
     return replace(found, truth=true, scored=area, agreement=agreement)

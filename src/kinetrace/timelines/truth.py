@@ -1,41 +1,57 @@
 """What really happened in a video, from a table."""
 
 import logging
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from kinetrace.data.clips import Dataset, Scoring, class_named, is_background
+from kinetrace.data.clips import Clip, Dataset, Scoring, class_named, is_background
 from kinetrace.data.rows import rows_in_seconds
 from kinetrace.data.scoring import scoring_of
 from kinetrace.data.segments import doubts_text, stretch_text
 from kinetrace.data.spans import common, union
 from kinetrace.data.table import read_table
 from kinetrace.errors import InputError
+from kinetrace.text import some_of
 from kinetrace.timelines.intervals import Interval
 from kinetrace.video.clock import Clock
 
 _log = logging.getLogger("kinetrace")
 
 
-def read_truth(table: Path, video: Path, classes: Sequence[str]) -> Dataset:
-    """The rows for one video: those with its path, or its name if they lead nowhere; or all, if none has a path."""
-    rows = read_table(table, default_video=video)
-    paths = {row.path for row in rows}
-    own = {path for path in paths if path.resolve() == video.resolve()}
-    own = own or {path for path in paths if path.name.casefold() == video.name.casefold() and not path.exists()}
-    if len(own) > 1:
-        raise InputError(table, f"lists several videos named {video.name}, and none is {video}")
-    if rows and not own:
-        raise InputError(table, f"has no row for {video}")
-    truth = Dataset(tuple(row for row in rows if row.path in own), table)
-    if rows and not Dataset(tuple(rows)).segmented:
+def read_truth(table: Path, videos: Sequence[Path], classes: Sequence[str]) -> dict[Path, Dataset]:
+    """Each video's rows: those with its path, or its name if they lead nowhere. A lone video needs no path."""
+    rows = read_table(table, default_video=videos[0] if len(videos) == 1 else None)
+    if not rows:
+        return dict.fromkeys(videos, Dataset((), table))
+    listed, strays = defaultdict[Path, list[Clip]](list), defaultdict[str, set[Path]](set)
+    for row in rows:
+        listed[row.path.resolve()].append(row)
+    for path in listed:
+        if not path.exists():
+            strays[path.name.casefold()].add(path)
+    truths, namesakes = {}, Counter(video.name.casefold() for video in set(videos))
+    for video in videos:
+        own = listed.keys() & {video.resolve()} or strays[video.name.casefold()]
+        if len(own) > 1:
+            raise InputError(table, f"lists several videos named {video.name}, and none is {video}")
+        if own and video.resolve() not in own and namesakes[video.name.casefold()] > 1:
+            raise InputError(table, f"several of the videos are named {video.name}, and its path leads to none of them")
+        if own:
+            truths[video] = Dataset(tuple(listed[next(iter(own))]), table)
+    if absent := [video for video in videos if video not in truths]:
+        if not truths:
+            raise InputError(table, f"has no row for {some_of(absent)}")
+        _log.warning("%s: has no row for these, so they are not measured: %s", table, some_of(absent))
+    if not Dataset(tuple(rows)).segmented:
         raise InputError(table, "needs the columns 'start' and 'end'")
-    if unknown := [name for name in truth.classes if not (is_background(name) or class_named(name, classes))]:
+    names = sorted({name for truth in truths.values() for name in truth.classes})
+    if unknown := [name for name in names if not (is_background(name) or class_named(name, classes))]:
         _log.warning("%s: the model has no class %s, so those rows count as missed", table, ", ".join(unknown))
-    return truth
+    return truths
 
 
 def true_scoring(truth: Dataset, clock: Clock) -> Scoring:

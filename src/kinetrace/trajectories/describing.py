@@ -29,6 +29,8 @@ class Tracks:
         The length of each path without the camera's share: what its shape descriptor is divided by.
     descriptors
         Shape (n, width): the five descriptors side by side.
+    weight
+        How many trajectories each stands for, under a budget.
     """
 
     last_frame: int
@@ -37,13 +39,14 @@ class Tracks:
     points: np.ndarray
     travelled: np.ndarray
     descriptors: np.ndarray
+    weight: float
 
 
 class Description:
     """Accepted tracks, while their histograms are added up one frame at a time."""
 
-    def __init__(self, paths: Paths, last_move: int, last_frame: int, settings: TrackerSettings) -> None:
-        self.paths, self.last_move, self.last_frame = paths, last_move, last_frame
+    def __init__(self, paths: Paths, weight: float, last_move: int, last_frame: int, settings: TrackerSettings) -> None:
+        self.paths, self.weight, self.last_move, self.last_frame = paths, weight, last_move, last_frame
         self.first_move = last_move - (len(paths.times) - 2)
         cells = settings.temporal_cells
         self._span = settings.length // cells
@@ -95,7 +98,7 @@ class Describer:
         descriptors = np.empty((len(paths.levels), self._width), np.float32)
         travelled = _assemble(paths.own_steps, description.sums.reshape(len(descriptors), -1), self._order, descriptors)
         middle, scales = paths.start + self._settings.length / 2, self._pyramid.factors[paths.levels]
-        return Tracks(description.last_frame, middle, scales, paths.points, travelled, descriptors)
+        return Tracks(description.last_frame, middle, scales, paths.points, travelled, descriptors, description.weight)
 
 
 @kernel

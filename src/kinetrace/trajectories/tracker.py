@@ -15,6 +15,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from kinetrace.execution.threads import Threads, batches
+from kinetrace.trajectories.budget import Budget
 from kinetrace.trajectories.camera import CameraModel, Motion, View, fixed_camera, guided_camera
 from kinetrace.trajectories.corners import QUALITY, corner_strengths
 from kinetrace.trajectories.describing import Describer, Description, Scene, Tracks
@@ -67,11 +68,13 @@ def track(
     *,
     parts: TrackerParts | None = None,
     people: People | None = None,
+    budget: float | None = None,
     threads: int = 1,
 ) -> Iterator[Tracks]:
     """Dense trajectories of a stream of frames, in the order in which they end.
 
-    Memory does not grow with the stream. Frames smaller than a patch have no trajectories.
+    Memory does not grow with the stream. Frames smaller than a patch have no trajectories. With a `budget`, only about
+    so many a step are described.
     """
     frames = iter(frames)
     first = next(frames, None)
@@ -86,7 +89,7 @@ def track(
         return job[0].move, job[1], describer.patches(*job)
 
     if threads == 1:
-        for described in map(describe, tracker.follow(tracker.moves(admitted))):
+        for described in map(describe, tracker.follow(tracker.moves(admitted), budget)):
             yield from describer.collect(*described)
         return
 
@@ -95,7 +98,7 @@ def track(
     with Threads(min(threads, _MAX_THREADS)) as pool:
         runs = _overlapping(next(admitted), batches(admitted, size))
         moves = chain.from_iterable(pool.map(lambda run: list(tracker.moves(run)), runs))
-        jobs = batches(tracker.follow(moves), size)
+        jobs = batches(tracker.follow(moves, budget), size)
         for described in chain.from_iterable(pool.map(lambda batch: list(map(describe, batch)), jobs)):
             yield from describer.collect(*described)
 
@@ -176,14 +179,16 @@ class _Tracker:
                 ended = [(paths, verifier.verified(paths, keep)) for paths, keep in ended]
             yield move, live.oldest_moves, ended
 
-    def follow(self, moves: Iterable[_Move]) -> Iterator[tuple[Scene, list[Description]]]:
+    def follow(self, moves: Iterable[_Move], rate: float | None) -> Iterator[tuple[Scene, list[Description]]]:
         """Each scene with the accepted tracks that cross it, as soon as all of those are known."""
         scenes: deque[Scene] = deque()
         accepted: deque[Description] = deque()
+        budget = Budget(rate, self._settings.length) if rate else None
         for number, (move, oldest_moves, ended) in enumerate(self.advance(moves)):
             for paths, keep in ended:
                 if keep.any():
-                    accepted.append(Description(paths[keep], number, move.later.number, self._settings))
+                    chosen, weight = budget.chosen(keep, paths.start) if budget else (keep, 1.0)
+                    accepted.append(Description(paths[chosen], weight, number, move.later.number, self._settings))
             scenes.append(Scene(number, move.images, move.motion.own, move.later.steps))
             yield from _release(scenes, accepted, hold=oldest_moves)
         yield from _release(scenes, accepted, hold=0)

@@ -70,7 +70,11 @@ class Scorer:
 
     def log_joint(self, moments: np.ndarray) -> np.ndarray:
         """log(weight × density) for each row and Gaussian."""
-        return (moments[:, : len(self._terms)] @ self._terms)[:, : self._count]
+        return self.padded_scores(moments)[:, : self._count]
+
+    def padded_scores(self, moments: np.ndarray) -> np.ndarray:
+        """The same, filled up to whole vectors with Gaussians that never count."""
+        return moments[:, : len(self._terms)] @ self._terms
 
     def statistics(self, moments: np.ndarray) -> tuple[np.ndarray, float]:
         """Each Gaussian's sum of posterior × (x, x², 1), and the rows' total log-likelihood.
@@ -78,7 +82,7 @@ class Scorer:
         Posteriors below `NEGLIGIBLE` times a row's largest count as zero.
         """
         sums = np.zeros((self._terms.shape[1], moments.shape[1]), np.float32)
-        likelihood = _weighted_sums(moments[:, : len(self._terms)] @ self._terms, moments, np.log(NEGLIGIBLE), sums)
+        likelihood = add_weighted(self.padded_scores(moments), moments, np.ones(len(moments), np.float32), sums)
         return sums[: self._count, : len(self._terms)], likelihood
 
     def expectations(self, moments: np.ndarray, factors: np.ndarray) -> np.ndarray:
@@ -104,8 +108,9 @@ def _moments(rows: np.ndarray, centre: np.ndarray, scale: np.ndarray, out: np.nd
 
 
 @kernel
-def _weighted_sums(scores: np.ndarray, moments: np.ndarray, cutoff: float, sums: np.ndarray) -> float:
-    count = scores.shape[1]
+def add_weighted(scores: np.ndarray, moments: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> float:
+    """Add weight × posterior × moments of each row to each Gaussian's sums. Returns the rows' log-likelihood."""
+    count, cutoff = scores.shape[1], np.log(NEGLIGIBLE)
     active, odds = np.empty(count, np.int64), np.zeros(count + LANES, np.float32)
     likelihood = 0.0
     for n in range(len(scores)):
@@ -130,8 +135,9 @@ def _weighted_sums(scores: np.ndarray, moments: np.ndarray, cutoff: float, sums:
             masses += relative
         mass = total(masses)
         likelihood += top + np.log(mass)
+        share = weights[n] / mass
         for i in range(np.int64(found)):
-            k, posterior = item(active, i), splat(item(odds, i) / mass)
+            k, posterior = item(active, i), splat(item(odds, i) * share)
             for d in range(0, moments.shape[1], LANES):
                 store(sums, (k, d), load(sums, (k, d)) + posterior * load(moments, (n, d)))
     return likelihood

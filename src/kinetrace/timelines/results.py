@@ -1,0 +1,71 @@
+"""The timeline of one recording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from kinetrace.features.summary import Summary
+from kinetrace.timelines.agreement import Agreement
+from kinetrace.timelines.intervals import ClassTotal, Interval, Limits, Scores, class_totals, find_intervals
+from kinetrace.video.clock import required_clock
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Timeline:
+    """What happens when in one video. Times are in seconds.
+
+    Attributes
+    ----------
+    path, duration, classes
+        The video, its length, and the model's classes.
+    intervals
+        Each has `start`, `end`, `label` and `score`. They are in order of their starts.
+        Those of a multi-label model may overlap.
+    totals
+        The `count`, `seconds` and `first_onset` of each class but background.
+    times, scores
+        Moments along the video, and (moments, classes) the probabilities there.
+    gaps
+        (n, 2): the stretches in which the recording has no frames. They have no moments and no label.
+    start_seconds
+        When a player shows the first frame, from which all other times count.
+    truth, scored, agreement
+        If a table was given: the true intervals, (n, 2) the stretches that were compared, and how well they match.
+
+    Examples
+    --------
+    >>> kinetrace.timeline("model.safetensors", "long.mp4").totals["squat"].count
+    0
+    """
+
+    path: Path
+    duration: float
+    classes: tuple[str, ...]
+    intervals: list[Interval]
+    totals: dict[str, ClassTotal]
+    times: np.ndarray = field(repr=False)
+    scores: np.ndarray = field(repr=False)
+    gaps: np.ndarray = field(default_factory=lambda: np.empty((0, 2)), repr=False)
+    start_seconds: float = 0.0
+    truth: list[Interval] | None = None
+    scored: np.ndarray | None = field(default=None, repr=False)
+    agreement: Agreement | None = None
+
+    @classmethod
+    def of(cls, path: Path, summary: Summary, classes: Sequence[str], scores: Scores, limits: Limits) -> Self:
+        clock, intervals = required_clock(summary.clock, path), find_intervals(scores, limits)
+        by_name = dict(zip(scores.actions, scores.probabilities.T, strict=True))
+        return cls(
+            path=path,
+            duration=clock.duration,
+            classes=tuple(classes),
+            intervals=intervals,
+            totals=class_totals(intervals, scores.actions),
+            times=scores.cells.mean(axis=1),
+            scores=np.transpose([by_name.get(name, scores.background) for name in classes]),
+            gaps=clock.gaps,
+            start_seconds=summary.start_seconds,
+        )
