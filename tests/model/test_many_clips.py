@@ -30,7 +30,7 @@ def test_the_machines_are_scikit_learns_on_any_number_of_threads(tmp_path, seed)
     scaled = rows * np.repeat([1, 2], [4500, 500])
     gram = scaled @ scaled[seen].T
     expected = SVC(C=100, kernel="precomputed").fit(gram[seen], members[seen]).decision_function(gram)
-    np.testing.assert_allclose(rows @ np.hstack(weights)[0] + intercepts, expected, atol=0.15)  # it stops at 0.1
+    np.testing.assert_allclose(rows @ np.hstack(weights)[0] + intercepts, expected, atol=0.1)
 
 
 @pytest.mark.parametrize("method", ["auto", "bow"])

@@ -19,7 +19,7 @@ _BLOCK_ROWS = 256
 _PIECE_COLUMNS = 4096  # for a thread. It is fixed, so sums round alike on any number of them
 _PASSES = 20
 _SWEEPS = 8  # over a block, each time that it is read
-_TOLERANCE = 0.1  # of a margin, as in LIBLINEAR
+_TOLERANCE = 0.03  # of a margin
 
 
 def fit_linear_machines(
