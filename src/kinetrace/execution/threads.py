@@ -1,17 +1,18 @@
 """Work on several threads whose result does not depend on their number."""
 
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from itertools import islice
 from types import TracebackType
 from typing import Self, TypeVar
 
 import cv2
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from kinetrace.checks import check_range
 
@@ -101,8 +102,14 @@ def _limit_opencv() -> Callable[[], None] | None:
     return partial(cv2.setNumThreads, before)
 
 
+@lru_cache(maxsize=1)
+def _libraries(imported: int) -> ThreadpoolController:
+    """Finding them takes as long as a small task does, so it is done again only when more modules were imported."""
+    return ThreadpoolController()
+
+
 _OPENCV = SharedLimit(_limit_opencv)
-_BLAS = SharedLimit(lambda: threadpool_limits(1).restore_original_limits)
+_BLAS = SharedLimit(lambda: _libraries(len(sys.modules)).limit(limits=1).restore_original_limits)
 
 
 @contextmanager

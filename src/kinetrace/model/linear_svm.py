@@ -19,6 +19,7 @@ _BLOCK_ROWS = 256
 _PIECE_COLUMNS = 4096  # for a thread. It is fixed, so sums round alike on any number of them
 _PASSES = 20
 _SWEEPS = 8  # over a block, each time that it is read
+_INTERCEPT = 0.05  # its part of the kernel. With more, each block drags it along
 _TOLERANCE = 0.03  # of a margin
 
 
@@ -60,12 +61,12 @@ def fit_linear_machines(
             worst = 0.0
             for block in map(np.sort, row_blocks(random.permutation(count), _BLOCK_ROWS)):  # new blocks converge sooner
                 rows = read(block)
-                gram = sum(pool.map(partial(products, rows, own=True), pieces), np.ones((1, 1), np.float32))
+                gram = sum(pool.map(partial(products, rows, own=True), pieces), np.full((1, 1), _INTERCEPT, np.float32))
                 decisions = sum(pool.map(partial(products, rows, own=False), pieces), offsets)
                 own = np.ascontiguousarray(duals[:, block])
                 worst = max(worst, _descend(gram, decisions.T.copy(), signs[block].T.copy(), c, own))
                 change, duals[:, block] = own - duals[:, block], own
-                offsets += change.sum(axis=1)
+                offsets += _INTERCEPT * change.sum(axis=1)
                 list(pool.map(partial(update, rows, change), pieces))
             if worst < _TOLERANCE:
                 break
