@@ -1,12 +1,13 @@
 from itertools import pairwise
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kinetrace.video.decoding import SourceFrame
-from kinetrace.video.pacing import MIN_STEPS, GreyFrame, drop_repeats, thin
+from kinetrace.video.pacing import MIN_STEPS, GreyFrame, _change, drop_repeats, thin
 from support import moving_square
 
 FRAMES = moving_square(12)
@@ -52,3 +53,12 @@ def test_a_repeat_is_known_through_coding_noise():
 def test_a_small_subject_is_not_taken_for_a_repeat():
     source = moving_square(10, side=8, step=(1, 0), size=(640, 480))
     assert len(list(drop_repeats(GreyFrame(grey, number) for number, grey in enumerate(source)))) == 10
+
+
+@pytest.mark.kernels
+@given(st.integers(1, 40), st.integers(1, 70))
+def test_a_change_is_that_of_the_block_that_differs_most(height, width):
+    a, b = np.random.default_rng([height, width]).integers(0, 256, (2, height, width), np.uint8)
+    found = _change(a, b)
+    if min(height, width) > 4:  # a smaller frame is mirrored more than once
+        assert abs(found - cv2.blur(cv2.absdiff(a, b).astype(float), (8, 8)).max()) <= 0.5

@@ -43,9 +43,9 @@ class Pass(ABC):
     def __iter__(self) -> Iterator[np.ndarray]:
         for records in self._records():
             weights = records["weight"].astype(np.float32)
-            for middle, weight in zip(records["middle"].tolist(), weights.tolist(), strict=True):
-                self._counts[middle] += 1
-                self._found[middle] += weight
+            for middle, count in Counter(records["middle"].tolist()).items():
+                self._counts[middle] += count
+                self._found[middle] += count * float(weights[0])  # a batch has one weight
             moving = weights @ (speeds_of(records, self._analysis.tracker) > _MOVING_PIXELS)
             first = int(records["middle"][0] - len(moving) / 2) if moving.any() else 0
             self._activity.update(dict(enumerate(moving.tolist(), first)))

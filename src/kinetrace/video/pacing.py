@@ -9,9 +9,9 @@ the same time in every video.
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
+from kinetrace.simd import inline, item, kernel
 from kinetrace.video.decoding import SourceFrame
 
 MIN_STEPS = 0.75
@@ -97,6 +97,42 @@ def drop_repeats(frames: Iterable[GreyFrame]) -> Iterator[GreyFrame]:
         yield GreyFrame(kept.grey, previous.number, held, still=True)
 
 
-def _change(a: np.ndarray, b: np.ndarray) -> float:
-    """The mean absolute difference in the block that differs most, in grey levels."""
-    return float(cv2.blur(cv2.absdiff(a, b), (_BLOCK, _BLOCK)).max())
+@kernel
+def _change(a: np.ndarray, b: np.ndarray) -> int:
+    """The mean absolute difference in the block that differs most, in grey levels. Edges are mirrored."""
+    (height, width), half, most = a.shape, _BLOCK // 2, 0
+    sums = np.zeros(width + _BLOCK, np.int16)  # of each column's last rows
+    for y in range(-half, height + half - 1):
+        _add_differences(a[_mirrored(y, height)], b[_mirrored(y, height)], 1, sums[half:])
+        if y >= half - 1:
+            for x in range(half):
+                sums[x], sums[half + width + x] = (
+                    sums[half + _mirrored(x - half, width)],
+                    sums[half + _mirrored(width + x, width)],
+                )
+            most = max(most, _largest_sum(sums, width))
+            first = _mirrored(y - _BLOCK + 1, height)
+            _add_differences(a[first], b[first], -1, sums[half:])
+    return round(most / _BLOCK**2)
+
+
+@inline
+def _mirrored(index: int, size: int) -> int:
+    return max(size - 1 - abs(size - 1 - abs(index)), 0)
+
+
+@inline
+def _add_differences(a: np.ndarray, b: np.ndarray, sign: int, sums: np.ndarray) -> None:
+    for x in range(len(a)):
+        sums[x] += np.int16(sign) * np.int16(np.uint8(max(a[x], b[x]) - min(a[x], b[x])))
+
+
+@inline
+def _largest_sum(sums: np.ndarray, width: int) -> int:
+    most = np.int16(0)
+    for x in range(width):
+        block = np.int16(0)
+        for i in range(_BLOCK):
+            block = np.int16(block + item(sums, x + i))
+        most = max(most, block)
+    return int(most)
