@@ -58,7 +58,7 @@ class Draw:
         rows, stretch = video.recording.tracks.rows_before(spans), video.between(spans[0, 0], spans[-1, 1])
         records = np.concatenate([video.recording.no_records, *stretch.records()])
         positions, draws = _positions(records), []
-        most = min(rate * max(video.recording.tracker.length // 3, 1), _MOST_A_CELL)
+        most = min(rate * video.recording.cell_steps, _MOST_A_CELL)
         for first, stop in rows - rows[0, 0]:
             count = min(stop - first, most)
             chosen = first + np.arange(count) * (stop - first) // max(count, 1)

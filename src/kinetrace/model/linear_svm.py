@@ -40,13 +40,13 @@ def fit_linear_machines(
         for start in range(0, len(mean) if factors[part] else 0, _PIECE_COLUMNS)
     ]
 
-    def products(rows: list[np.ndarray], piece: tuple[int, slice], *, own: bool) -> np.ndarray:
+    def gram_of(rows: list[np.ndarray], piece: tuple[int, slice]) -> np.ndarray:
         part, at = piece
-        return (
-            factors[part] * (rows[part][:, at] @ rows[part][:, at].T)
-            if own
-            else rows[part][:, at] @ weights[part][:, at].T
-        )
+        return factors[part] * (rows[part][:, at] @ rows[part][:, at].T)
+
+    def decisions_of(rows: list[np.ndarray], piece: tuple[int, slice]) -> np.ndarray:
+        part, at = piece
+        return rows[part][:, at] @ weights[part][:, at].T
 
     def update(rows: list[np.ndarray], change: np.ndarray, piece: tuple[int, slice]) -> None:
         part, at = piece
@@ -61,8 +61,8 @@ def fit_linear_machines(
             worst = 0.0
             for block in map(np.sort, row_blocks(random.permutation(count), _BLOCK_ROWS)):  # new blocks converge sooner
                 rows = read(block)
-                gram = sum(pool.map(partial(products, rows, own=True), pieces), np.full((1, 1), _INTERCEPT, np.float32))
-                decisions = sum(pool.map(partial(products, rows, own=False), pieces), offsets)
+                gram = sum(pool.map(partial(gram_of, rows), pieces), np.full((1, 1), _INTERCEPT, np.float32))
+                decisions = sum(pool.map(partial(decisions_of, rows), pieces), offsets)
                 own = np.ascontiguousarray(duals[:, block])
                 worst = max(worst, _descend(gram, decisions.T.copy(), signs[block].T.copy(), c, own))
                 change, duals[:, block] = own - duals[:, block], own

@@ -28,9 +28,9 @@ def _path_from(folder: Path, video: Path) -> str:
     if video.is_absolute() or folder.anchor != video.absolute().anchor:
         return str(video.absolute())
     relative = os.path.relpath(video.absolute().parent.resolve() / video.name, folder)
-    return (
-        relative if relative[0].isalnum() or relative[0] == "." else f"./{relative}"
-    )  # else it may look like a formula
+    if relative[0].isalnum() or relative[0] == ".":
+        return relative
+    return f"./{relative}"  # or it may look like a formula
 
 
 def write_subtitles(timeline: Timeline, path: PathLike) -> None:

@@ -19,7 +19,6 @@ Embedder = Callable[[Selection, np.ndarray], Iterable[np.ndarray]]
 SKETCH = 8192
 """A cell's vector has so many values for what moves and how, and then a few for its `paces`."""
 
-_CELLS_A_TRAJECTORY = 3
 _PICTURE_WEIGHT = 100  # in trajectories
 _BATCH = 256
 
@@ -29,17 +28,13 @@ def lay_cells(video: Selection) -> list[np.ndarray]:
 
     The first and the last are longer, since no trajectory has its middle near an end.
     """
-    clock, length = video.summary.clock, cell_steps(video)
+    clock, length = video.summary.clock, video.recording.cell_steps
     assert clock
     stretches = []
     for start, stop in clock.steps_at(clock.recorded):
         edges = np.r_[start, np.arange(start + 2 * length, stop - 2 * length + 0.01, length), stop]
         stretches.append(np.c_[edges[:-1], edges[1:]])
     return stretches
-
-
-def cell_steps(video: Selection) -> int:
-    return max(video.recording.tracker.length // _CELLS_A_TRAJECTORY, 1)
 
 
 def cell_vectors(

@@ -12,7 +12,7 @@ from kinetrace.data.spans import covered, union
 from kinetrace.features.examples import Example, Examples
 from kinetrace.features.footage import TEST_MARGIN_SECONDS
 from kinetrace.features.selection import Selection
-from kinetrace.sequences.cells import cell_steps, lay_cells
+from kinetrace.sequences.cells import lay_cells
 from kinetrace.sequences.pace import moving
 from kinetrace.sequences.windows import WINDOWS
 
@@ -132,7 +132,8 @@ class Material:
         """One cell of background, in which the video's last picture stands still."""
         video = Selection(clip.selection.recording)
         assert video.summary.clock
-        span = video.summary.clock.steps[-1] + video.recording.tracker.length + np.array([[0, cell_steps(video)]])
+        start = video.summary.clock.steps[-1] + video.recording.tracker.length
+        span = start + np.array([[0, video.recording.cell_steps]])
         nothing, yes = np.zeros((1, len(self.actions)), np.bool_), np.ones(1, np.bool_)
         return Strip(self._number(video, span), nothing, yes, yes, np.array([index]))
 
