@@ -1,11 +1,14 @@
 """kinetrace's limits on threads never reach its caller."""
 
+import threading
+from itertools import islice
+
 import cv2
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import kinetrace
-from kinetrace.execution.threads import single_threaded_libraries
+from kinetrace.execution.threads import made_ahead, single_threaded_libraries
 from support import moving_square
 
 
@@ -43,3 +46,12 @@ def test_blocks_that_end_out_of_order():
     assert counts() == {1}
     second.__exit__(None, None, None)
     assert counts() == before
+
+
+def test_items_are_made_ahead_on_another_thread_but_not_far():
+    made = []
+    items = made_ahead((made.append(threading.get_ident()) or n for n in range(1000)), 10)
+    assert list(islice(items, 25)) == list(range(25))
+    items.close()
+    assert 25 <= len(made) <= 60
+    assert threading.get_ident() not in made

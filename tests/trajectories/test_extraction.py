@@ -60,9 +60,10 @@ def test_shake_leaves_a_subjects_descriptors_alone():
 
 
 @presets
-def test_threads_do_not_change_the_result(preset):
-    frames, tracker = shaken(FRAMES), TrackerSettings(preset=preset)
-    one, three = (extract_trajectories(iter(frames), tracker=tracker, jobs=jobs) for jobs in (1, 3))
+def test_threads_do_not_change_the_result(preset, tmp_path):
+    video = write_video(tmp_path / "v.mp4", shaken(moving_square(70, size=(320, 240))))
+    one, three = (extract_trajectories(video, tracker=TrackerSettings(preset=preset), jobs=jobs) for jobs in (1, 3))
+    assert len(one) > 100
     np.testing.assert_equal(vars(one), vars(three))
 
 

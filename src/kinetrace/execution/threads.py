@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
-from itertools import islice
+from itertools import count, islice
 from types import TracebackType
 from typing import Self, TypeVar
 
@@ -54,6 +54,19 @@ def in_order(
             yield pending.popleft()
     while pending:
         yield pending.popleft()
+
+
+def made_ahead(items: Iterator[_Item], size: int) -> Iterator[_Item]:
+    """Another thread makes the items, in batches of this size, and keeps a few of those ready."""
+
+    def take() -> list[_Item]:
+        return list(islice(items, size))
+
+    with ThreadPoolExecutor(1) as pool:
+        for batch in in_order(lambda _: pool.submit(take), count(), 2):
+            if not batch.result():
+                return
+            yield from batch.result()
 
 
 def batches(items: Iterator[_Item], size: int) -> Iterator[list[_Item]]:

@@ -34,6 +34,7 @@ People = Callable[[int], np.ndarray]
 
 _NOBODY = np.empty((0, 4))
 _NO_IMAGES = np.empty(0, np.uint8)
+_THREADED_PIXELS = 60_000  # on fewer, sparse flow takes less time than threads spend waiting for the interpreter
 _MAX_THREADS = 8  # the stages that run in order cannot feed more, and each thread holds frames
 
 
@@ -88,7 +89,7 @@ def track(
     def describe(job: tuple[Scene, list[Description]]) -> tuple[int, list[Description], np.ndarray]:
         return job[0].move, job[1], describer.patches(*job)
 
-    if threads == 1:
+    if threads == 1 or (parts.flow.step > 1 and first.grey.size < _THREADED_PIXELS):
         for described in map(describe, tracker.follow(tracker.moves(admitted), budget)):
             yield from describer.collect(*described)
         return

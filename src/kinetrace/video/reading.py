@@ -1,5 +1,6 @@
 """A file, a folder of frames or a stream of arrays, read as frames for the tracker."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Sized
 from itertools import chain, islice, repeat
@@ -10,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from kinetrace.errors import InputError, KinetraceError
+from kinetrace.execution.threads import made_ahead
 from kinetrace.text import clock_time, some_of
 from kinetrace.video.clock import Clock, Stopwatch, longest_interval
 from kinetrace.video.decoding import Mending, SourceFrame, count_frames, pictures
@@ -23,6 +25,7 @@ Source: TypeAlias = str | PathLike[str] | Iterable[np.ndarray]
 """A path, or uint8 frames of shape (height, width) or RGB (height, width, 3)."""
 
 _ORDINARY_FPS = 30
+_BATCH_PIXELS = 2_000_000
 
 
 class Reader:
@@ -63,7 +66,10 @@ class Reader:
         """The frames numbered from `start` up to, but not including, `stop`."""
         chosen = islice(self._pictures(threads), start, stop)
         frames = (GreyFrame(self.framing.grey(p.image), p.number, steps) for p, steps in self._paced(chosen))
-        return frames if self._fps is None else drop_repeats(frames)
+        paced = frames if self._fps is None else drop_repeats(frames)
+        if threads == 1 or self._arrays:  # a caller's iterator may belong to its thread
+            return paced
+        return made_ahead(paced, min(_BATCH_PIXELS // math.prod(self.framing.size) + 1, 32))
 
     def shots(self, size: tuple[int, int] | None = None) -> Iterator[ColourFrame]:
         """The frames in colour, on the same clock. Repeats are kept: a network expects even time.
