@@ -109,13 +109,13 @@ class Analysis:
     def fitted_to(self, videos: Sequence[VideoInfo]) -> Self:
         """Shorten the trajectories, if most videos cannot hold one, to fit nearly all. The rate must be settled."""
         cells = self.tracker.temporal_cells
-        steps = sorted(each for each in map(self._steps_in, videos) if each >= cells)
+        steps = sorted(each for each in map(self.steps_in, videos) if each >= cells)
         if not steps or steps[len(steps) // 2] >= self.tracker.length:
             return self
         length = int(max(steps[len(steps) // 10] - _SPARE_STEPS, cells) // cells * cells)
         return replace(self, tracker=replace(self.tracker, length=length))
 
-    def _steps_in(self, video: VideoInfo) -> float:
+    def steps_in(self, video: VideoInfo) -> float:
         if video.frames is None:
             return math.inf
         pace = self.video.fps / video.fps if self.video.fps and video.fps else 1

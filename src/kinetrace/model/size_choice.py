@@ -4,6 +4,7 @@ Where motion is large, the number of trajectories goes with the picture's area. 
 """
 
 import hashlib
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,31 +12,40 @@ import numpy as np
 
 from kinetrace.data.clips import Dataset, is_background
 from kinetrace.features.analysis import Analysis
+from kinetrace.features.footage import TEST_MARGIN_SECONDS
 from kinetrace.features.store import FeatureStore
 from kinetrace.features.yields import Stretch
 from kinetrace.video.probing import VideoInfo
 
-_SMALL = 160  # 120 would save another fifth of the time, and cost a few points even where all motion is kept
+_SMALLER = (200, 160)  # 120 would save another fifth of the time, and cost a few points even where all motion is kept
 _STRETCHES = 24
 _STEPS = (25, 50)  # the least and the most of a stretch
 _KEPT, _KEPT_BY_CLASS = 0.95, 0.7
 _AMPLE = 12  # trajectories a step. A class that has far fewer is at rest, and has little to lose
+_AMPLE_CLIP = 2000  # a clip with fewer trajectories needs them all
 
 
 def with_smallest_size(analysis: Analysis, data: Dataset, videos: Sequence[VideoInfo], store: FeatureStore) -> Analysis:
     """The analysis must be settled, at the size that suits the videos."""
     size, fps = analysis.video.size, analysis.video.fps
-    if not (size and fps and size > _SMALL):
+    if not (size and fps and (smaller := [each for each in _SMALLER if each < size])):
         return analysis
     by_class = _stretches(data, videos, fps)
-    found = store.yields([each for own in by_class for each in own], analysis, [size, _SMALL])
+    found = store.yields([each for own in by_class for each in own], analysis, [size, *smaller])
     rates = [np.array(own) for stretches in by_class if (own := [found[each] for each in stretches if each in found])]
-    is_kept = keeps_motion(rates, (_SMALL / size) ** 2)
-    return replace(analysis, video=replace(analysis.video, size=_SMALL)) if is_kept else analysis
+    least = _AMPLE_CLIP / max(statistics.median(map(analysis.steps_in, videos)) - analysis.tracker.length, 1)
+    kept = [
+        small
+        for column, small in enumerate(smaller, 1)
+        if keeps_motion([own[:, [0, column]] for own in rates], (small / size) ** 2, least)
+    ]
+    return replace(analysis, video=replace(analysis.video, size=min(kept, default=size)))
 
 
-def keeps_motion(rates: Sequence[np.ndarray], area: float) -> bool:
+def keeps_motion(rates: Sequence[np.ndarray], area: float, least: float = 0) -> bool:
     """Each class has an array (stretches, 2) of trajectories a step: at full size, and at a share of its `area`.
+
+    Where anything moves, at `least` so many must be left.
 
     Examples
     --------
@@ -44,7 +54,7 @@ def keeps_motion(rates: Sequence[np.ndarray], area: float) -> bool:
     """
     full, small = np.vstack([np.empty((0, 2)), *rates]).T
     moving = full >= _AMPLE
-    if not moving.any() or np.median(small[moving]) < _AMPLE or small.sum() / area < _KEPT * full.sum():
+    if not moving.any() or np.median(small[moving]) < max(_AMPLE, least) or small.sum() / area < _KEPT * full.sum():
         return False
     return all(own[:, 1].mean() / area + _AMPLE >= _KEPT_BY_CLASS * (own[:, 0].mean() + _AMPLE) for own in rates)
 
@@ -56,9 +66,8 @@ def _stretches(data: Dataset, videos: Sequence[VideoInfo], fps: float) -> list[l
     for clip in data.clips:
         if clip.path in rates:
             start, end = np.array(clip.span) / (rates[clip.path] if clip.segment and clip.segment.in_frames else 1)
-            stretch = Stretch(
-                clip.path, round(float(start), 2), round(float(start + min(max(end - start, least), most)), 2)
-            )
+            end = min(max(end, start + least), start + most, end + TEST_MARGIN_SECONDS)  # a test clip may lie beyond
+            stretch = Stretch(clip.path, round(float(start), 2), round(float(end), 2))
             for name in (name for name in clip.labels if not is_background(name)):
                 own = firsts.setdefault(name, {})
                 own[clip.path] = min(own.get(clip.path, stretch), stretch)
