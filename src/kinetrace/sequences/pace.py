@@ -1,11 +1,11 @@
-"""How much moves in each cell, how fast, and how abruptly.
+"""How much moves in each cell, how fast, how abruptly, and how high in the picture.
 
 A trajectory's descriptors blur three cells into one. Its steps do not, so these give a timeline its sharp edges.
 """
 
 import numpy as np
 
-from kinetrace.features.records import steps_of
+from kinetrace.features.records import points_of, steps_of
 from kinetrace.features.selection import Selection
 
 _LEVELS = 6
@@ -14,6 +14,7 @@ _MOST_A_STEP = 20  # trajectories that are looked at
 # The logarithms at which the levels lie: of a number of trajectories, and of pixels a step.
 _AMOUNTS = np.linspace(0, 7.5, _LEVELS)
 _SPEEDS = np.log(np.geomspace(0.2, 10, _LEVELS))
+_HEIGHTS = np.linspace(0, 1, _LEVELS)  # shares of the frame
 
 
 def moving(video: Selection, spans: np.ndarray) -> np.ndarray:
@@ -26,18 +27,26 @@ def moving(video: Selection, spans: np.ndarray) -> np.ndarray:
 
 
 def paces(video: Selection, spans: np.ndarray) -> np.ndarray:
-    """For each of some spans that adjoin, three soft histograms: of the amount of motion, its speed, and its change."""
+    """For each of some spans that adjoin, soft histograms of the amount of motion, its speed, change and height."""
     length, edges = video.recording.tracker.length, np.r_[spans[:, 0], spans[-1, 1]]
     records = _some_records(video.between(edges[0] - length / 2, edges[-1] + length / 2))
     steps = steps_of(records, video.recording.tracker)
     times = records["middle"][:, None] + np.arange(length) - (length - 1) / 2
     amounts = np.log1p(moving(video, spans))
     histograms = [_soft_counts(np.arange(len(spans)), amounts, _AMOUNTS, len(spans))]
-    for vectors, at in ((steps, times), (np.diff(steps, axis=1), times[:, 1:])):
-        sizes = np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2).ravel()
-        counts = _soft_counts(edges.searchsorted(at.ravel(), "right"), np.log(sizes + 1e-3), _SPEEDS, len(edges) + 1)
+    cells = edges.searchsorted(times, "right")
+    for values, at, levels in (
+        (_log_sizes(steps), cells, _SPEEDS),
+        (_log_sizes(np.diff(steps, axis=1)), cells[:, 1:], _SPEEDS),
+        (points_of(records)[:, 1:, 1], cells, _HEIGHTS),
+    ):
+        counts = _soft_counts(at.ravel(), values.ravel(), levels, len(edges) + 1)
         histograms.append(np.sqrt(counts[1:-1] / (counts[1:-1].sum(axis=1, keepdims=True) + length)))
     return np.hstack(histograms)
+
+
+def _log_sizes(vectors: np.ndarray) -> np.ndarray:
+    return np.log(np.sqrt(vectors[..., 0] ** 2 + vectors[..., 1] ** 2) + 1e-3)
 
 
 def _some_records(stretch: Selection) -> np.ndarray:

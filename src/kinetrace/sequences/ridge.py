@@ -12,7 +12,7 @@ from kinetrace.execution.threads import Threads
 from kinetrace.sequences.cells import SKETCH
 from kinetrace.sequences.windows import WINDOWS
 
-_PENALTY = 2.0
+_PENALTY = 1.0
 
 
 def fit_ridge(

@@ -9,7 +9,7 @@ from kinetrace.features.selection import FEW_TRAJECTORIES
 from kinetrace.sequences.cells import SKETCH
 from kinetrace.simd import LANES, inline, kernel, load, splat, store, total
 
-WINDOWS = np.array([(0, 0), (-2, 2), (-5, 5), (-5, -1), (1, 5), (-12, -4), (4, 12)])
+WINDOWS = np.array([(0, 0), (-2, 2), (-5, 5), (-5, -1), (1, 5), (-12, -4), (4, 12), (-30, -10)])
 """The first and the last cell of each, counted from the one that is judged."""
 
 _BATCH = 128
