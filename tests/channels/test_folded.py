@@ -11,7 +11,7 @@ from kinetrace.execution.runtime import Runtime
 from kinetrace.features.folding import MOST_DRAWN, Draw, weights_of
 from kinetrace.features.pipeline import features_in_memory
 from kinetrace.features.records import make_records, record_type, steps_of
-from kinetrace.trajectories.mirroring import mirrored
+from kinetrace.trajectories.mirroring import mirror
 from support import frames_of
 
 TRACKER = TrackerSettings()
@@ -28,6 +28,11 @@ def selection_of(frames, model):
 
 def cosine(a, b):
     return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
+
+
+def mirrored(rows, tracker):
+    mirror(rows := rows.copy(), np.ones(len(rows), bool), tracker)
+    return rows
 
 
 @given(st.integers(1, 4), st.integers(1, 3), st.integers(0, 100))

@@ -117,10 +117,11 @@ class CodebookChannel(Channel):
         self.codebook = self._restored(arrays)
         return self
 
-    def _chosen(self, descriptors: np.ndarray) -> np.ndarray:
+    def _chosen(self, rows: np.ndarray) -> np.ndarray:
+        """Columns beyond the descriptors stay."""
         if self._descriptors == DESCRIPTORS:
-            return descriptors
-        return np.hstack([descriptors[:, columns] for columns in self._columns])
+            return rows
+        return np.hstack([rows[:, columns] for columns in (*self._columns, slice(self.analysis.tracker.width, None))])
 
     def _pooled(self, selection: Selection) -> np.ndarray:
         return self.codebook.mean(map(self._chosen, selection.batches()))

@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from itertools import starmap
+from typing import ClassVar
 
 import numpy as np
 
@@ -39,9 +39,11 @@ class FoldedChannel(CodebookChannel):
     the cost of one. The features are the difference of the pools, and then their sum.
     """
 
-    @abstractmethod
+    appended: ClassVar[int] = 0
+
     def _rows(self, folded: Folded) -> np.ndarray:
         """What the codebook takes."""
+        return self._chosen(folded.rows[:, : self.analysis.tracker.width + self.appended])
 
     @abstractmethod
     def _powered(self, pools: np.ndarray) -> np.ndarray: ...
@@ -50,7 +52,7 @@ class FoldedChannel(CodebookChannel):
         def rows(index: int, chosen: np.ndarray) -> np.ndarray:
             draw = Draw.of(data.selections[index])
             drawn = draw.shares.cumsum().searchsorted((chosen + 0.5) / counts[index]).clip(max=len(draw.records) - 1)
-            return self._rows(fold([replace(draw, records=draw.records[drawn])]))
+            return self._rows(fold([draw.with_records(draw.records[drawn])]))
 
         counts = np.minimum([selection.count for selection in data.selections], MOST_DRAWN)
         return sample_rows(counts, rows, self._sample_size, data.seed, runtime)
@@ -59,10 +61,8 @@ class FoldedChannel(CodebookChannel):
         return self._features([Draw.of(selection)])[0]
 
     def encode_cells(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
-        """Each has no more records than the budget leaves a busy recording, or a clip's cells would look clearer."""
-        assert self.analysis.budget
         for batch in row_blocks(spans, _CELLS_AT_ONCE):
-            yield from self._features(Draw.of_cells(video, batch, self.analysis.budget))
+            yield from self._features(Draw.of_cells(video, batch))
 
     def _features(self, draws: Sequence[Draw]) -> np.ndarray:
         features = np.zeros((len(draws), 2 * sum(self.codebook.part_sizes)), np.float32)
@@ -83,10 +83,9 @@ class FoldedChannel(CodebookChannel):
         rightward, leftward = map(self.codebook.projector, raw.reshape(2, -1))
         terms, weights = [np.empty(0)], [np.empty(0)]
         for records in selection.records():
-            rows = self._rows(folded := fold([replace(draw, records=records)]))
+            rows = self._rows(folded := fold([draw.with_records(records)]))
             terms.append(np.empty(len(rows)))
-            for project, own in ((rightward, ~folded.leftward), (leftward, folded.leftward)):
-                terms[-1][own] = project(rows[own])
+            terms[-1][folded.order] = np.r_[rightward(rows[: folded.bounds[1]]), leftward(rows[folded.bounds[1] :])]
             weights.append(weights_of(records, draw.tracker))
         weight = np.concatenate(weights) / (sum(map(np.sum, weights)) or 1)
         shares = weight * np.concatenate(terms)
@@ -95,10 +94,7 @@ class FoldedChannel(CodebookChannel):
     def _pools(self, draws: Sequence[Draw]) -> np.ndarray:
         """(draws, 2, values): of the rightward and of the leftward trajectories, each summed under their shares."""
         folded = fold(draws)
-        pools = 2 * np.arange(len(draws)).repeat([len(draw.records) for draw in draws]) + folded.leftward
-        order, shares = pools.argsort(kind="stable"), np.concatenate([draw.shares for draw in draws])
-        bounds = pools[order].searchsorted(np.arange(2 * len(draws) + 1))
-        return self.codebook.pools(self._rows(folded)[order], shares[order], bounds).reshape(len(draws), 2, -1)
+        return self.codebook.pools(self._rows(folded), folded.shares, folded.bounds).reshape(len(draws), 2, -1)
 
     def _normalised(self, pooled: np.ndarray) -> np.ndarray:
         """Each codebook's part of both pools gets length 1."""
@@ -118,9 +114,6 @@ class FoldedFisher(FoldedChannel, Fisher):
     appended = PLACE_WIDTH
     iterations = 10
     fitting_cost = FittingCost(0.5, 2e-5, 3e-6)
-
-    def _rows(self, folded: Folded) -> np.ndarray:
-        return np.hstack([self._chosen(folded.descriptors), folded.places])
 
     def _powered(self, pools: np.ndarray) -> np.ndarray:
         return Fisher._powered(self, pools * self._damping)
@@ -142,9 +135,6 @@ class FoldedWords(FoldedChannel, WordChannel):
     describes_cells = False
     iterations = 6
     fitting_cost = FittingCost(0.5, 2e-5, 3e-6)
-
-    def _rows(self, folded: Folded) -> np.ndarray:
-        return self._chosen(folded.descriptors)
 
     def _powered(self, pools: np.ndarray) -> np.ndarray:
         return np.sqrt(pools)

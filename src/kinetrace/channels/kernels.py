@@ -32,7 +32,7 @@ class Kernel(ABC):
 
     @abstractmethod
     def linearised(self, vectors: Vectors, some: np.ndarray, jobs: int) -> tuple[Vectors, Callable[[np.ndarray], None]]:
-        """For too many vectors, of which `gram` was given `some`: rows whose inner products stand for this kernel.
+        """For too many vectors: rows whose inner products stand for this kernel, as it is scaled on `some` of them.
 
         With them comes what takes the place of `keep`, given weights (classes, columns) of those rows.
         """

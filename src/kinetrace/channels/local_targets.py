@@ -19,7 +19,7 @@ from kinetrace.features.folding import weights_of
 from kinetrace.features.records import points_of, restore
 from kinetrace.features.sampling import equal_shares
 from kinetrace.features.selection import Selection
-from kinetrace.trajectories.mirroring import mirrored
+from kinetrace.trajectories.mirroring import mirror
 from kinetrace.video.motion_maps import GRID, MIRROR_SIGNS, STEPS
 
 _HISTOGRAMS = ("hog", "hof", "mbhx", "mbhy")
@@ -86,7 +86,7 @@ def _draw(
     around, anywhere = patches[times, ys, xs], patches[tuple(random.integers(patches.shape[:3], size=(empty, 3)).T)]
     turned = random.random(quota) < 0.5
     around[turned] = around[turned, ..., ::-1] * np.array(MIRROR_SIGNS, np.int8)[:, None, None]
-    rows[turned] = mirrored(rows[turned], piece.recording.tracker)
+    mirror(rows, turned, piece.recording.tracker)
     return around, anywhere, described(piece, records, rows)
 
 

@@ -14,6 +14,11 @@ class Projection(NamedTuple):
     mean: np.ndarray
     components: np.ndarray
 
+    def of(self, rows: np.ndarray) -> np.ndarray:
+        projected = rows @ self.components.T
+        projected -= self.components @ self.mean
+        return projected
+
 
 class Reduction(NamedTuple):
     """From rows to the input of each mixture or vocabulary. The parameters are those of `FisherVector`."""
@@ -35,6 +40,6 @@ class Reduction(NamedTuple):
         width = sum(self.sizes)
         parts = [rows[:, part] for part in column_parts(self.sizes, width)]
         if self.projections:
-            parts = [(part - mean) @ axes.T for (mean, axes), part in zip(self.projections, parts, strict=True)]
+            parts = [each.of(part) for each, part in zip(self.projections, parts, strict=True)]
         parts = [np.hstack(parts)] if self.joint else parts
         return [np.hstack([part, rows[:, width:]]) for part in parts] if rows.shape[1] > width else parts

@@ -57,7 +57,7 @@ class PCA(TransformerMixin, BaseEstimator):
 
     def project(self, rows: np.ndarray) -> np.ndarray:
         """`transform` without the checks, for float32 rows in a hot loop."""
-        return (rows - self.mean_) @ self.components_.T
+        return Projection(self.mean_, self.components_).of(rows)
 
     def __sklearn_tags__(self) -> object:
         tags = super().__sklearn_tags__()

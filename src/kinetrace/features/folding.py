@@ -1,14 +1,14 @@
 """Trajectories as method `auto` sees them: a limited draw, all turned to go right, each with its place."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from kinetrace.features.records import middle_points_of, restore, steps_of
 from kinetrace.features.selection import Selection
-from kinetrace.trajectories.mirroring import mirrored
+from kinetrace.trajectories.mirroring import mirror
 from kinetrace.trajectories.settings import TrackerSettings
 
 MOST_DRAWN = 2500
@@ -22,11 +22,24 @@ _PLACE_SCALE = 0.04  # small beside the descriptors, which alone should decide w
 
 
 class Folded(NamedTuple):
-    """Descriptors, mirrored where they went `leftward`; and x, y, time, height in the frame and log length."""
+    """The records of some draws in pools: each draw's rightward ones, and then its leftward ones, mirrored.
 
-    descriptors: np.ndarray
-    places: np.ndarray
-    leftward: np.ndarray
+    Attributes
+    ----------
+    rows
+        The descriptors; and then x, y, time, height in the frame and log length.
+    shares
+        What each row stands for.
+    bounds
+        Where each pool begins, and the last ends.
+    order
+        Each row's place among the records.
+    """
+
+    rows: np.ndarray
+    shares: np.ndarray
+    bounds: np.ndarray
+    order: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -52,20 +65,23 @@ class Draw:
         return cls._of(records, weights, _positions(records), tracker)
 
     @classmethod
-    def of_cells(cls, video: Selection, spans: np.ndarray, rate: int) -> list[Self]:
-        """Evenly spaced records for each of some spans in order: at most `rate` a step of the usual cell."""
+    def of_cells(cls, video: Selection, spans: np.ndarray) -> list[Self]:
+        """Evenly spaced records for each of some spans in order."""
         assert video.recording.tracks
         rows, stretch = video.recording.tracks.rows_before(spans), video.between(spans[0, 0], spans[-1, 1])
         records = np.concatenate([video.recording.no_records, *stretch.records()])
         positions, draws = _positions(records), []
-        most = min(rate * video.recording.cell_steps, _MOST_A_CELL)
         for first, stop in rows - rows[0, 0]:
-            count = min(stop - first, most)
+            count = min(stop - first, _MOST_A_CELL)
             chosen = first + np.arange(count) * (stop - first) // max(count, 1)
             draws.append(
                 cls._of(records.take(chosen), records["weight"][chosen], positions[chosen], video.recording.tracker)
             )
         return draws
+
+    def with_records(self, records: np.ndarray) -> Self:
+        """Others in the place of its own, with no shares."""
+        return replace(self, records=records, shares=np.zeros(len(records), np.float32))
 
     @classmethod
     def _of(cls, records: np.ndarray, weights: np.ndarray, positions: np.ndarray, tracker: TrackerSettings) -> Self:
@@ -76,17 +92,19 @@ class Draw:
 
 
 def fold(draws: Sequence[Draw]) -> Folded:
-    """The records of some draws, one after another."""
     records, tracker = np.concatenate([draw.records for draw in draws]), draws[0].tracker
-    descriptors, positions = restore(records, tracker), _positions(records)
-    leftward = descriptors[:, tracker.columns["shape"]][:, ::2].sum(axis=1) < 0
-    descriptors[leftward] = mirrored(descriptors[leftward], tracker)
+    owners = np.arange(len(draws)).repeat([len(draw.records) for draw in draws])
+    pools = 2 * owners + (steps_of(records, tracker)[..., 0].sum(axis=1) < 0)
+    order = pools.argsort(kind="stable")
+    records, leftward = records.take(order), pools[order] % 2 == 1
+    rows, positions = restore(records, tracker, PLACE_WIDTH), _positions(records)
+    mirror(rows, leftward, tracker)
     height, length = 5 * positions[:, 1], 1.5 * np.log1p(records["travelled"].astype(float))  # spreads of about 1
-    counts = [len(draw.records) for draw in draws]
-    centres, spreads = np.repeat([[d.centre for d in draws], [d.spread for d in draws]], counts, axis=1)
-    places = np.column_stack([(positions - centres) / spreads, height, length])
-    places[leftward, 0] *= -1
-    return Folded(descriptors, (_PLACE_SCALE * places).astype(np.float32), leftward)
+    centres, spreads = np.array([[d.centre for d in draws], [d.spread for d in draws]])[:, owners]
+    rows[:, tracker.width :] = _PLACE_SCALE * np.column_stack([(positions - centres) / spreads, height, length])
+    rows[leftward, tracker.width] *= -1
+    shares = np.concatenate([draw.shares for draw in draws])[order]
+    return Folded(rows, shares, pools[order].searchsorted(np.arange(2 * len(draws) + 1)), order)
 
 
 def weights_of(records: np.ndarray, tracker: TrackerSettings) -> np.ndarray:

@@ -68,10 +68,10 @@ def speeds_of(records: np.ndarray, tracker: TrackerSettings) -> np.ndarray:
     return np.hypot(steps[..., 0], steps[..., 1])
 
 
-def restore(records: np.ndarray, tracker: TrackerSettings) -> np.ndarray:
-    """The float32 descriptors that the records stand for."""
-    descriptors = np.empty((len(records), tracker.width), np.float32)
-    _restore(*_codes(records), descriptors)
+def restore(records: np.ndarray, tracker: TrackerSettings, spare: int = 0) -> np.ndarray:
+    """The float32 descriptors that the records stand for, and after them some `spare` columns to fill."""
+    descriptors = np.empty((len(records), tracker.width + spare), np.float32)
+    _restore(*_codes(records), tracker.width, descriptors)
     return descriptors
 
 
@@ -99,9 +99,9 @@ def _quantise(descriptors: np.ndarray, raw: np.ndarray, start: int, shape_size: 
 
 
 @kernel
-def _restore(raw: np.ndarray, start: int, shape_size: int, halves: bool, out: np.ndarray) -> None:
+def _restore(raw: np.ndarray, start: int, shape_size: int, halves: bool, width: int, out: np.ndarray) -> None:
     for n in range(len(out)):
-        shape, codes, values = raw[n, start:], raw[n, start + shape_size :], out[n, shape_size:]
+        shape, codes, values = raw[n, start:], raw[n, start + shape_size :], out[n, shape_size:width]
         for i in range(shape_size):
             root = (shape[i] - np.float32(127)) / np.float32(127)
             out[n, i] = root * abs(root)

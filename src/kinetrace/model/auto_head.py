@@ -34,7 +34,7 @@ class AutoSettings(Settings):
 
     mirror: bool | None = None
     refuse: bool = True
-    budget: Annotated[int, between(1, 100_000)] = 12
+    budget: Annotated[int, between(1, 100_000)] = 14
 
 
 class AutoHead(HedgingHead):
@@ -69,9 +69,11 @@ class AutoHead(HedgingHead):
         So where the budget has left fewer than a clip would have, half of them show what the rest would have added.
         """
         decisions, margins = self._margins(selection)
+        if not self._settings.refuse:
+            return decisions, np.ones(len(decisions), np.bool_)
         if (missing := 1 - selection.count / max(min(selection.found, MOST_DRAWN), 1)) > 0.1:
             margins += missing * (margins - self._margins(replace(selection, every=2))[1])
-        return decisions, (margins.min(axis=0) >= 0) | (not self._settings.refuse)
+        return decisions, margins.min(axis=0) >= 0
 
     def _margins(self, selection: Selection) -> tuple[np.ndarray, np.ndarray]:
         vectors = self._vectors(selection)

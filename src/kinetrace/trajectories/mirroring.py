@@ -4,15 +4,27 @@ from functools import cache
 
 import numpy as np
 
+from kinetrace.simd import kernel
 from kinetrace.trajectories.histograms import BINS
 from kinetrace.trajectories.settings import TrackerSettings
 
 
-def mirrored(descriptors: np.ndarray, tracker: TrackerSettings) -> np.ndarray:
-    """For rows of all five descriptors."""
-    flipped = descriptors[:, _mirror_order(tracker)]
-    flipped[:, tracker.columns["shape"]][:, ::2] *= -1
-    return flipped
+def mirror(rows: np.ndarray, chosen: np.ndarray, tracker: TrackerSettings) -> None:
+    """Change the `chosen` float32 rows, which begin with all five descriptors, in place."""
+    _mirror(rows, chosen, _mirror_order(tracker), tracker.length)
+
+
+@kernel
+def _mirror(rows: np.ndarray, chosen: np.ndarray, order: np.ndarray, steps: int) -> None:
+    before = np.empty(len(order), np.float32)
+    for n in np.flatnonzero(chosen):
+        row = rows[n]
+        for i in range(len(order)):
+            before[i] = row[i]
+        for i in range(len(order)):
+            row[i] = before[np.uint64(order[i])]
+        for step in range(steps):
+            row[2 * step] *= -1
 
 
 @cache
