@@ -22,6 +22,7 @@ def _interrupted(number: int, frame: FrameType | None) -> None:
 def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # kinetrace starts its own threads; this spares BLAS's idle ones
     atexit.register(gc.freeze)  # a last search for cycles among all that was imported takes a tenth of a second
+    bytes(30_000_000)  # once glibc has freed so large a block, it reuses smaller ones, and spares their page faults
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # a label that the locale lacks
     for each in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(each) != signal.SIG_IGN:  # as under nohup

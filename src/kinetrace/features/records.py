@@ -36,7 +36,7 @@ def make_records(
     descriptors: np.ndarray,
     points: np.ndarray | float = 0.0,
     travelled: np.ndarray | float = 0.0,
-    weight: float = 1.0,
+    weight: np.ndarray | float = 1.0,
 ) -> np.ndarray:
     """`points` are shares of the frame's width and height."""
     records = np.zeros(len(descriptors), record)

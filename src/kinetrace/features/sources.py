@@ -2,7 +2,7 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from kinetrace.errors import InputError
+from kinetrace.execution.threads import batches
 from kinetrace.features.analysis import Analysis
 from kinetrace.features.records import make_records, speeds_of
 from kinetrace.features.summary import Summariser, Summary
@@ -24,6 +25,7 @@ from kinetrace.video.probing import NO_RATE, VideoInfo, probe
 from kinetrace.video.reading import Reader, Source
 
 _MOVING_PIXELS = 0.4  # a step, below which HOF too sees no motion
+_TRACKS_AT_ONCE = 16
 _PROGRAMS = {"moving": "DenseTrackStab", "fixed": "DenseTrack"}
 
 
@@ -33,7 +35,7 @@ class Pass(ABC):
     def __init__(self, analysis: Analysis) -> None:
         self._analysis, self._record = analysis, analysis.record
         self._counts: Counter[float] = Counter()
-        self._found = defaultdict[float, float](float)
+        self._found: Counter[float] = Counter()
         self._activity: Counter[int] = Counter()
         self._summary: Summary | None = None  # set by `_records` at its end
 
@@ -42,13 +44,14 @@ class Pass(ABC):
 
     def __iter__(self) -> Iterator[np.ndarray]:
         for records in self._records():
-            weights = records["weight"].astype(np.float32)
-            for middle, count in Counter(records["middle"].tolist()).items():
-                self._counts[middle] += count
-                self._found[middle] += count * float(weights[0])  # a batch has one weight
-            moving = weights @ (speeds_of(records, self._analysis.tracker) > _MOVING_PIXELS)
-            first = int(records["middle"][0] - len(moving) / 2) if moving.any() else 0
-            self._activity.update(dict(enumerate(moving.tolist(), first)))
+            weights, length = records["weight"].astype(float), self._analysis.tracker.length
+            middles, at, counts = np.unique(records["middle"], return_inverse=True, return_counts=True)
+            self._counts.update(dict(zip(middles.tolist(), counts.tolist(), strict=True)))
+            self._found.update(dict(zip(middles.tolist(), np.bincount(at, weights).tolist(), strict=True)))
+            moving = weights[:, None] * (speeds_of(records, self._analysis.tracker) > _MOVING_PIXELS)
+            steps = (records["middle"] - length / 2).astype(int).clip(min=0)[:, None] + np.arange(length)
+            activity = np.bincount((steps - steps.min()).ravel(), moving.ravel())
+            self._activity.update(dict(enumerate(activity.tolist(), int(steps.min()))))
             yield records
 
     def index(self) -> dict[str, np.ndarray]:
@@ -86,9 +89,14 @@ class _VideoPass(Pass):
         frames = map(noted, reader.frames(threads=self._threads))
         people = None if self._boxes is None else PeopleBoxes(self._boxes, reader.framing)
         tracker, size = self._analysis.tracker, np.array(reader.framing.size, np.float32)
-        for found in track(frames, tracker, people=people, budget=self._analysis.budget, threads=self._threads):
-            points = (found.points + 0.5) / size
-            yield make_records(self._record, found.middle, found.descriptors, points, found.travelled, found.weight)
+        found = track(frames, tracker, people=people, budget=self._analysis.budget, threads=self._threads)
+        for batch in batches(found, _TRACKS_AT_ONCE):
+            middles, weights = np.repeat([(t.middle, t.weight) for t in batch], [len(t.points) for t in batch], 0).T
+            descriptors, points, travelled = (
+                np.concatenate([getattr(each, name) for each in batch])
+                for name in ("descriptors", "points", "travelled")
+            )
+            yield make_records(self._record, middles, descriptors, (points + 0.5) / size, travelled, weights)
         self._summary = summariser.summary(steps)
         if min(reader.framing.size) < self._analysis.tracker.patch:
             raise InputError(reader.video.path, smaller_than_patch(reader.framing.size, self._analysis.tracker))
