@@ -1,7 +1,7 @@
 """The channels of method `auto`, whose codebooks know a trajectory and its mirror image as one."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import starmap
 from typing import ClassVar
@@ -16,7 +16,7 @@ from kinetrace.channels.words import WordChannel
 from kinetrace.codebooks.blocks import column_parts, row_blocks
 from kinetrace.codebooks.fisher import FisherCodebook
 from kinetrace.execution.runtime import Runtime
-from kinetrace.features.folding import MOST_DRAWN, PLACE_WIDTH, Draw, Folded, fold, weights_of
+from kinetrace.features.folding import MOST_DRAWN, PLACE_WIDTH, Draw, Folded, fold, fold_whole, weights_of
 from kinetrace.features.sampling import sample_rows
 from kinetrace.features.selection import Selection
 
@@ -58,18 +58,19 @@ class FoldedChannel(CodebookChannel):
         return sample_rows(counts, rows, self._sample_size, data.seed, runtime)
 
     def features(self, selection: Selection) -> np.ndarray:
-        return self._features([Draw.of(selection)])[0]
+        return self._features(fold_whole(selection))[0]
 
     def encode_cells(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
         for batch in row_blocks(spans, _CELLS_AT_ONCE):
-            yield from self._features(Draw.of_cells(video, batch))
+            yield from self._features(fold(Draw.of_cells(video, batch)))
 
-    def _features(self, draws: Sequence[Draw]) -> np.ndarray:
-        features = np.zeros((len(draws), 2 * sum(self.codebook.part_sizes)), np.float32)
-        if moving := [i for i, draw in enumerate(draws) if len(draw.records)]:
-            for i, pools in zip(moving, self._pools([draws[i] for i in moving]), strict=True):
-                np.matmul(_HALVES, self._normalised(pools), out=features[i].reshape(2, -1))
-        return features
+    def _features(self, folded: Folded) -> np.ndarray:
+        features = np.zeros((len(folded.bounds) // 2, 2, sum(self.codebook.part_sizes)), np.float32)
+        if len(moving := np.flatnonzero(np.diff(folded.bounds[::2]))):
+            bounds = np.r_[folded.bounds[:-1].reshape(-1, 2)[moving].ravel(), folded.bounds[-1]]
+            for i, pools in zip(moving, self._pools(folded._replace(bounds=bounds)), strict=True):
+                np.matmul(_HALVES, self._normalised(pools), out=features[i])
+        return features.reshape(len(features), -1)
 
     def window_features(self, video: Selection, spans: np.ndarray) -> Iterator[np.ndarray]:
         """Each window has a draw of its own, since places are relative to it."""
@@ -78,7 +79,7 @@ class FoldedChannel(CodebookChannel):
     def shares(self, selection: Selection, direction: np.ndarray) -> np.ndarray:
         """Every trajectory gets its term, drawn or not. What the draw's sum has over theirs is spread among them."""
         draw, (factor, last) = Draw.of(selection), self._turned(stillness(selection))
-        pools, by_pool = self._pools([draw])[0], factor * _HALVES.T @ direction[:-1].reshape(2, -1)
+        pools, by_pool = self._pools(fold([draw]))[0], factor * _HALVES.T @ direction[:-1].reshape(2, -1)
         raw = through_normalisation(by_pool.ravel(), pools.ravel(), self._normalised(pools).ravel())
         rightward, leftward = map(self.codebook.projector, raw.reshape(2, -1))
         terms, weights = [np.empty(0)], [np.empty(0)]
@@ -91,10 +92,10 @@ class FoldedChannel(CodebookChannel):
         shares = weight * np.concatenate(terms)
         return shares + weight * (raw @ pools.ravel() + last * direction[-1] - shares.sum())
 
-    def _pools(self, draws: Sequence[Draw]) -> np.ndarray:
+    def _pools(self, folded: Folded) -> np.ndarray:
         """(draws, 2, values): of the rightward and of the leftward trajectories, each summed under their shares."""
-        folded = fold(draws)
-        return self.codebook.pools(self._rows(folded), folded.shares, folded.bounds).reshape(len(draws), 2, -1)
+        pools = self.codebook.pools(self._rows(folded), folded.shares, folded.bounds)
+        return pools.reshape(len(pools) // 2, 2, -1)
 
     def _normalised(self, pooled: np.ndarray) -> np.ndarray:
         """Each codebook's part of both pools gets length 1."""

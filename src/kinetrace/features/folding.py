@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -105,6 +106,12 @@ def fold(draws: Sequence[Draw]) -> Folded:
     rows[leftward, tracker.width] *= -1
     shares = np.concatenate([draw.shares for draw in draws])[order]
     return Folded(rows, shares, pools[order].searchsorted(np.arange(2 * len(draws) + 1)), order)
+
+
+@lru_cache(maxsize=2)
+def fold_whole(selection: Selection) -> Folded:
+    """Remembered, since the channels of a model ask for it in turn."""
+    return fold([Draw.of(selection)])
 
 
 def weights_of(records: np.ndarray, tracker: TrackerSettings) -> np.ndarray:

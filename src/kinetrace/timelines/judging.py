@@ -1,11 +1,13 @@
 """What a model says about every moment of a video."""
 
 import logging
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from kinetrace.execution.runtime import Runtime
+from kinetrace.execution.threads import Threads
 from kinetrace.features.selection import Selection
 from kinetrace.model.model import Model
 from kinetrace.model.timeline_head import decode_actions
@@ -34,7 +36,7 @@ def scores_along(
     probabilities = np.vstack([_judged(model, video, cells, window, runtime) for cells in stretches])
     scores = Scores(clock.seconds_at(np.vstack(stretches)), probabilities, model.actions, not model.multi_label)
     if not always_label:
-        _clear_strange(scores, model, video, path)
+        _clear_strange(scores, model, video, path, runtime.jobs)
     return scores
 
 
@@ -45,10 +47,12 @@ def _judged(model: Model, video: Selection, cells: np.ndarray, window: Length | 
     return decode_actions(head.chains, head.evidence(vectors))
 
 
-def _clear_strange(scores: Scores, model: Model, video: Selection, path: Path) -> None:
+def _clear_strange(scores: Scores, model: Model, video: Selection, path: Path, jobs: int) -> None:
     """Training cannot show all that may go on, so a bout that mostly moves must be like its class's clips."""
     bouts = find_intervals(scores, Limits.of(model.actions))
-    if strange := [bout for bout in bouts if not _familiar(bout, model, video)]:
+    with Threads(jobs) as pool:
+        familiar = list(pool.map(partial(_familiar, model=model, video=video), bouts))
+    if strange := [bout for bout, is_familiar in zip(bouts, familiar, strict=True) if not is_familiar]:
         scores.clear(strange, kept=set(bouts) - set(strange))
         spans = [f"{clock_time(bout.start, 2)} to {clock_time(bout.end, 2)}" for bout in strange]
         _log.warning("%s: no label where the motion is unlike the training clips: %s", path, some_of(spans))
