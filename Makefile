@@ -22,8 +22,13 @@ test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/boundscheck $(BIN)/pytest --numprocesses 2 --dist loadfile -m kernels
 
-test-full: test
-	$(BIN)/pytest -m slow
+test-full: test .venv/boris
+	KINETRACE_TEST_BORIS=.venv/boris/bin/python $(BIN)/pytest -m slow
+
+# BORIS reads our projects back. It pins its libraries, so it has an environment of its own.
+.venv/boris:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge python=3.12 pip
+	$@/bin/python -m pip install --quiet --root-user-action ignore boris-behav-obs==9.15.0
 
 # What a new user gets: no pins, and no extras. Any warning is an error, in the workers too.
 test-newest: $(INSTALLED)

@@ -39,9 +39,9 @@ def having(language, slow=()):
 
 @pytest.fixture
 def readers_folder(page, clips, new_clips, model_file, tmp_path, monkeypatch):
-    """The files that the manual takes its reader to have. The tutorial makes its own."""
+    """The files that the manual takes its reader to have. The guides make their own."""
     monkeypatch.chdir(tmp_path)
-    if page.name == "tutorial.md":
+    if page.name in ("tutorial.md", "study.md"):
         return
     shutil.copytree(clips, "clips")
     shutil.copy(new_clips / "wave/person0_wave.mp4", "new.mp4")

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 from kinetrace.errors import InputError, KinetraceError
 
 if TYPE_CHECKING:
+    from kinetrace.conversion.converting import convert
+    from kinetrace.data.annotations.entries import AnnotationFile
     from kinetrace.data.clips import Clip, Dataset
     from kinetrace.data.reading import read_dataset
     from kinetrace.evaluation.comparison import Comparison, compare
@@ -38,6 +40,8 @@ __version__ = "0.1.0"
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
+    "conversion.converting": ("convert",),
+    "data.annotations.entries": ("AnnotationFile",),
     "data.clips": ("Clip", "Dataset"),
     "data.reading": ("read_dataset",),
     "execution.runtime": ("RunOptions",),
@@ -64,6 +68,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "AnnotationFile",
     "Clip",
     "Comparison",
     "Dataset",
@@ -81,6 +86,7 @@ __all__ = [
     "VideoClassifier",
     "VideoSettings",
     "compare",
+    "convert",
     "draw_explanation",
     "draw_trajectories",
     "evaluate",

@@ -86,7 +86,7 @@ def test_info(run, clips, model_file, tmp_path):
     ("arguments", "message"),
     [
         ("train nowhere -o m", "nowhere: no such file or folder"),
-        ("train . -o m", "holds no videos in class folders"),
+        ("train . -o m", "holds no videos"),
         ("train . -o .", "it is a folder"),
         ("train . -o m --method fischer", "did you mean 'fisher'"),
         ("train . -o m --crop 1,2,3", "--crop takes X,Y,W,H"),

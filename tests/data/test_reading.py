@@ -1,6 +1,8 @@
 import unicodedata
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from kinetrace import InputError, KinetraceError
 from kinetrace.data.clips import class_named
@@ -54,7 +56,7 @@ def test_tables_as_people_save_them(read, text):
     ("text", "message"),
     [
         ("", "no header row"),
-        ("file,class\na.mp4,x\n", "no header row with the columns 'path' and 'label'"),
+        ("film,what\na.mp4,x\n", "no header row with the columns 'path' and 'label'"),
         ("path,label\n", "lists no videos"),
         ("path,label\na.mp4,x\nb.mp4\n", "line 3 has no label"),
         ("path,label\na,b.mp4,x\n", "line 2 has more cells than the header"),
@@ -65,12 +67,10 @@ def test_tables_as_people_save_them(read, text):
         ("path,label,groups\na.mp4,x,1\n", "did you mean 'group'"),
         ("path,label,label\na.mp4,x,y\n", "two columns named 'label'"),
         ("path,label,fold\na.mp4,x,1\n./a.mp4,y,2\n", "line 3: ./a.mp4 is listed above with another fold"),
-        ("path,label,start,end\na.mp4,x,1,\n", "line 2 has no end"),
-        ("path,label,onset,offset\na.mp4,x,1,2\n", "times go in columns 'start' and 'end'"),
-        ("path,label,From,To\na.mp4,x,1,2\n", "unknown column 'from'"),
-        ("path,label,startFrame,endFrame\na.mp4,x,1,2\n", "unknown column 'startframe'"),
-        ("path,label,start,stopSeconds\na.mp4,x,1,2\n", "unknown column 'stopseconds'"),
-        ("path,label,Time,Duration\na.mp4,x,1,2\na.mp4,y,5,2\n", "unknown column 'time'"),
+        ("path,label,start,end\na.mp4,x,,1\n", "line 2 has no start"),
+        ("path,label,start\na.mp4,x,1\n", "line 2 has no end"),
+        ("path,label,xmin,xmax\na.mp4,x,1,2\n", "unknown column 'xmin'.*--column start=NAME"),
+        ("path,label,Time\na.mp4,x,1\na.mp4,y,5\n", "unknown column 'time'"),
         ("path;label;start;end\na.mp4;x;990;1.020\n", "could be about 1 seconds or 1020"),
         ("path,label,start,end\na.mp4,x,-1,2\n", "line 2: the start '-1' is not a time"),
         ("path,label,start,end\na.mp4,x,1:75,2\n", "line 2: the start '1:75' is not a time"),
@@ -96,14 +96,32 @@ def test_bad_tables_name_the_cause(read, text, message):
         "6.25E+01;3 723.25",
     ],
 )
-@pytest.mark.parametrize("header", ["start;end", "Start (s);End time"])
+@pytest.mark.parametrize("header", ["start;end", "Start (s);End time", "From;To", "onset;stopSeconds"])
 def test_times_as_people_write_them(read, header, times):
     assert read(f"path;label;{header}\nv/a.mp4;x;{times}\n").clips[0].span == (62.5, 3723.25)
 
 
-def test_another_encoding_is_refused(read):
-    with pytest.raises(InputError, match="save it as UTF-8"):
-        read(CLEAN, "cp1252")
+def test_encodings(read):
+    assert read(CLEAN, "cp1252") == read(CLEAN, "utf-16") == read(CLEAN)
+    with pytest.raises(InputError, match="save a table as UTF-8"):
+        read("path,label\na.mp4,ходьба\nb.mp4,сон\n", "cp1251")
+
+
+@given(st.text("abc=$\\{<>éñ波走хоαβ😀µ°–", min_size=1, max_size=9))
+def test_utf_8_is_never_taken_for_another_encoding(read, label):
+    assert read(f"path,label\na.mp4,{label}\n").classes == [label]
+
+
+def test_a_models_results_in_a_folder_are_no_labels(read, tmp_path):
+    (tmp_path / "bouts.csv").write_bytes(b"start,end,label,score,path\r\n1.0,2.5,Wave,0.9,v/a.mp4\r\n")
+    assert read(CLEAN).clips == read_dataset(tmp_path).clips
+
+
+def test_a_time_and_a_duration_are_a_bout(read):
+    assert [clip.span for clip in read("path,label,Time,Duration\na.mp4,x,1,2\na.mp4,y,5,2\n").clips] == [
+        (1, 3),
+        (5, 7),
+    ]
 
 
 def test_rows_that_share_a_path_are_one_clip(read):

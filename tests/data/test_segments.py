@@ -13,7 +13,7 @@ VIDEO = Path("a.mp4")
 
 
 def place(*rows, seconds=20, background=True):
-    clips = [Clip(VIDEO, (name,), segment=Segment(*span), line=n) for n, (name, *span) in enumerate(rows, 2)]
+    clips = [Clip(VIDEO, (name,), segment=Segment(*span), place=f"line {n}") for n, (name, *span) in enumerate(rows, 2)]
     frames = np.arange(10 * seconds + 1.0)
     data, errors = place_segments(
         Dataset(tuple(clips), Path("t.csv")), {VIDEO: Clock(frames / 10, frames)}, background=background

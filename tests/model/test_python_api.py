@@ -85,7 +85,7 @@ def test_lists_of_labels_are_multi_label():
         ({"data": np.zeros((20, 50, 50, 3), np.uint8), "labels": ["x"]}, "this is one video"),
         ({"data": [], "labels": []}, "lists no videos"),
         ({"data": "clips", "labels": ["x"]}, "labels and groups go with a list of videos"),
-        ({"data": pd.DataFrame({"file": ["a"], "label": ["x"]})}, "has no column 'path'"),
+        ({"data": pd.DataFrame({"film": ["a"], "label": ["x"]})}, "has no column 'path'"),
         ({"data": pd.DataFrame({"path": ["a", "b"], "label": ["x", None]})}, "line 2 has no label"),
         ({"data": pd.DataFrame({"path": ["a"], "label": [["x", "y"]]})}, "expected one name or number, not a list"),
     ],

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import kinetrace
-from kinetrace.cli import extracting, inspecting, learning, predicting
+from kinetrace.cli import converting, extracting, inspecting, learning, predicting
 from kinetrace.cli.help import Command, Group
 
 app = typer.Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -18,6 +18,7 @@ for _command in (
     learning.compare,
     predicting.timeline,
     predicting.explain,
+    converting.convert,
     extracting.extract,
     extracting.export,
     inspecting.info,

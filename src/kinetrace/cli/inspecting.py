@@ -13,15 +13,17 @@ from kinetrace.cli import printing
 from kinetrace.cli.terminal import Terminal
 
 
-@opt.with_options({name: opt.LABELS[name] for name in ("group_by", "background")}, opt.SOURCES, opt.BENCHMARK)
+@opt.with_options(
+    {name: opt.LABELS[name] for name in ("group_by", "background")}, opt.SOURCES, opt.ANNOTATIONS, opt.BENCHMARK
+)
 def info(
     terminal: Terminal,
-    path: Annotated[Path, Argument(help="A video, a data set or a model.")],
+    path: Annotated[Path, Argument(help="A video, a data set, an annotation file or a model.")],
     as_json: opt.Json = False,
     **options: Any,
 ) -> None:
     """Say what a video, data set or model holds, and what is wrong with it."""
-    facts = kinetrace.info(path, **options)
+    facts = kinetrace.info(opt.annotated(path, options), **options)
     for problem in facts.get("unreadable", ()):
         terminal.fail(problem)
     terminal.result(json.dumps(facts) if as_json else printing.facts_text(facts))

@@ -56,7 +56,7 @@ def demo(
         terminal.result(printing.prediction_text(model.predict(path, **running)))
 
 
-@opt.with_options(opt.SOURCES, opt.LABELS, opt.SETTINGS, opt.SEED, opt.NETWORKS, opt.CLUSTER)
+@opt.with_options(opt.SOURCES, opt.LABELS, opt.ANNOTATIONS, opt.SETTINGS, opt.SEED, opt.NETWORKS, opt.CLUSTER)
 def train(
     terminal: Terminal,
     data: opt.Data,
@@ -67,12 +67,14 @@ def train(
 ) -> None:
     """Learn the classes of a data set, and write a model."""
     opt.check_output(output, "model", [data, options.get("config"), options.get("streams")])
-    model = kinetrace.train(data, method, timelines=timelines, **options)
+    model = kinetrace.train(opt.annotated(data, options), method, timelines=timelines, **options)
     model.save(output)
     terminal.result(printing.training_text(output, model))
 
 
-@opt.with_options(opt.SOURCES, opt.LABELS, opt.BENCHMARK, opt.SETTINGS, opt.SEED, opt.NETWORKS, opt.CLUSTER)
+@opt.with_options(
+    opt.SOURCES, opt.LABELS, opt.ANNOTATIONS, opt.BENCHMARK, opt.SETTINGS, opt.SEED, opt.NETWORKS, opt.CLUSTER
+)
 def evaluate(
     terminal: Terminal,
     data: opt.Data,
@@ -89,7 +91,8 @@ def evaluate(
         raise KinetraceError("each output needs a file of its own")
     opt.check_output(csv, "table of tests", [data, model, options.get("config")])
     opt.check_output(report, "report", [data, model], _PAGES)
-    result = kinetrace.evaluate(data, method, model=model, folds=folds, diagnose=report is not None, **options)
+    labelled = opt.annotated(data, options)
+    result = kinetrace.evaluate(labelled, method, model=model, folds=folds, diagnose=report is not None, **options)
     terminal.result(json.dumps(result.to_dict()) if as_json else printing.evaluation_text(result))
     if csv:
         printing.write_trials(csv, result)
@@ -98,7 +101,7 @@ def evaluate(
         terminal.say(f"Wrote {report}")
 
 
-@opt.with_options(opt.SOURCES, opt.LABELS, opt.SETTINGS, opt.SEED, opt.NETWORKS, opt.CLUSTER)
+@opt.with_options(opt.SOURCES, opt.LABELS, opt.ANNOTATIONS, opt.SETTINGS, opt.SEED, opt.NETWORKS, opt.CLUSTER)
 def compare(
     terminal: Terminal,
     data: opt.Data,
@@ -115,9 +118,12 @@ def compare(
 
     opt.check_output(report, "report", [data], _PAGES)
     opt.check_output(plot, "plot", [data], figures.PLOT_SUFFIXES)
-    result = kinetrace.compare(data, methods.lower().replace(",", " ").split(), folds=folds, **options)
+    reading = {name: options[name] for name in opt.ANNOTATIONS if name in options}
+    result = kinetrace.compare(
+        opt.annotated(data, options), methods.lower().replace(",", " ").split(), folds=folds, **options
+    )
     words = ("train", f"./{data}" if str(data).startswith("-") else data, "-o", "model.safetensors")
-    command = opt.command_line(*words, method=result.pick, **options_for(result.pick, options))
+    command = opt.command_line(*words, method=result.pick, **reading, **options_for(result.pick, options))
     text = f"{printing.comparison_text(result)} To train {result.pick}:\n\n{printable(command)}"
     terminal.result(json.dumps(result.to_dict() | {"command": command}) if as_json else text)
     if plot:

@@ -3,20 +3,23 @@
 import inspect
 import re
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import kinetrace
 from kinetrace.checks import check_suffix
 from kinetrace.cli.terminal import Terminal
 from kinetrace.errors import KinetraceError
 from kinetrace.execution.files import check_writable
 from kinetrace.execution.overwriting import Kind, check_replaceable
 
-Data = Annotated[Path, Argument(help="A folder with a subfolder for each class, or a CSV or TSV table.")]
+Data = Annotated[
+    Path, Argument(help="A folder with a subfolder for each class, a table, or another tool's annotations.")
+]
 Model = Annotated[Path, Argument(help="A file that train wrote.")]
 Videos = Annotated[list[Path], Argument(metavar="PATH...", help="Videos, and folders to search.")]
 Method = Annotated[
@@ -48,6 +51,13 @@ LABELS = _group(
     background=(bool, "", "Learn the stretches that a table of segments leaves unlabelled (the default)."),
     unlabelled=(list[Path], "PATH", "More footage for hallucinate to learn from."),
     streams=(Path, "MODEL", "For hallucinate: take this model's streams, in place of learning new ones."),
+)
+ANNOTATIONS = _group(
+    "Annotation files",
+    videos=(Path, "DIR", "Where the file's videos are, if not beside it."),
+    column=(list[str], "ROLE=NAME", "Which column is the path, label, start, end, and so on."),
+    where=(list[str], "NAME=VALUE", "Take only such rows, as in subject=mouse1."),
+    frame_rate=(float, "N", "The rate at which the file counts frames, if not the video's."),
 )
 BENCHMARK = _group(
     "Public benchmarks",
@@ -107,6 +117,25 @@ def with_options(*groups: Group) -> Callable[[Callable[..., None]], Callable[...
         return command
 
     return decorate
+
+
+def annotated(path: Path, options: dict[str, Any]) -> Any:
+    """The path, or with any of the `ANNOTATIONS` an `AnnotationFile`. Those are taken out of the options."""
+    given = {name: options.pop(name) for name in ANNOTATIONS if name in options}
+    if not given:
+        return path
+    where: dict[str, list[str]] = {}
+    for name, value in _pairs("where", given.get("where", ())):
+        where.setdefault(name, []).append(value)
+    columns = dict(_pairs("column", given.get("column", ())))
+    return kinetrace.AnnotationFile(path, given.get("videos"), columns, where, given.get("frame_rate"))
+
+
+def _pairs(option: str, texts: Iterable[str]) -> Iterator[tuple[str, str]]:
+    for name, equals, value in (text.partition("=") for text in texts):
+        if not (name.strip() and equals):
+            raise KinetraceError(f"--{option} takes two names with = between them, not {name + equals + value!r}")
+        yield name, value
 
 
 def command_line(*words: object, **options: Any) -> str:

@@ -12,7 +12,7 @@ from kinetrace.cli import options as opt
 from kinetrace.cli import printing, timeline_text
 from kinetrace.cli.terminal import Terminal
 from kinetrace.errors import InputError, KinetraceError
-from kinetrace.execution.files import check_writable, replacing
+from kinetrace.execution.files import check_writable
 from kinetrace.text import printable
 
 _Video = Annotated[Path, Argument(help="A video, or a folder of frames.")]
@@ -44,7 +44,7 @@ def predict(
         printing.write_predictions(csv, predictions, trained)
 
 
-@opt.with_options(opt.SOURCES, opt.NETWORKS, opt.CLUSTER)
+@opt.with_options(opt.SOURCES, opt.ANNOTATIONS, opt.NETWORKS, opt.CLUSTER)
 def timeline(
     terminal: Terminal,
     model: opt.Model,
@@ -53,8 +53,16 @@ def timeline(
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write the intervals as a table.")] = None,
     vtt: Annotated[Path | None, Option(metavar="FILE", help="Also write them as WebVTT subtitles.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Also draw them: .png, .svg or .pdf.")] = None,
-    summary: Annotated[Path | None, Option(metavar="FILE", help="Also write totals and agreement as JSON.")] = None,
-    truth: Annotated[Path | None, Option(metavar="TABLE", help="Measure against these labelled segments.")] = None,
+    elan: Annotated[Path | None, Option(metavar="FILE.eaf", help="Also write them for ELAN.")] = None,
+    boris: Annotated[Path | None, Option(metavar="FILE.boris", help="Also write them as a BORIS project.")] = None,
+    frames: Annotated[Path | None, Option(metavar="FILE", help="Also write a table with a row for each frame.")] = None,
+    summary: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write totals: as a table to a .csv, or else as JSON.")
+    ] = None,
+    bin_length: Annotated[
+        str | None, Option("--bin", metavar="SECONDS", help="Give that table a row for each stretch of this length.")
+    ] = None,
+    truth: Annotated[Path | None, Option(metavar="FILE", help="Measure against these labelled segments.")] = None,
     min_score: Annotated[
         list[str] | None, Option(metavar="[CLASS=]P", help="The probability that a bout must reach.")
     ] = None,
@@ -70,30 +78,24 @@ def timeline(
     **options: Any,
 ) -> None:
     """Say what happens when in long recordings."""
+    from kinetrace.cli.timeline_outputs import Outputs
     from kinetrace.features.inputs import expand
-    from kinetrace.report import timeline_files
 
-    outputs = [output.resolve() for output in (csv, vtt, plot, summary) if output]
-    if len(set(outputs)) < len(outputs):
-        raise KinetraceError("each output needs a file of its own")
-    videos = [each.path for each in expand(paths)[0]]
-    if len(videos) > 1 and (vtt or plot):
-        raise KinetraceError(f"--{'vtt' if vtt else 'plot'} is for one video, and there are {len(videos)}")
-    inputs = [model, *videos, truth]
-    opt.check_output(csv, "timeline", inputs)
-    opt.check_output(vtt, "subtitle file", inputs)
-    opt.check_output(summary, "summary", inputs)
-    if plot:  # Matplotlib takes long to import
-        from kinetrace.report import figures, timeline_plot
-
-        opt.check_output(plot, "plot", inputs, figures.PLOT_SUFFIXES)
+    inputs, errors = expand(paths)
+    videos, labels = [each.path for each in inputs], opt.annotated(truth or Path(), options)
+    if truth is None and not isinstance(labels, Path):
+        raise KinetraceError("--videos, --column, --where and --frame-rate say how to read --truth; give that too")
+    outputs = Outputs(videos, csv, vtt, plot, elan, boris, frames, summary, _time("bin", bin_length))
+    outputs.check([model, *videos, truth])
+    for error in errors:
+        terminal.fail(error)
     results = kinetrace.timeline_many(
         model,
-        paths,
+        videos,
         min_score=_by_class("min-score", min_score),
         min_bout=_by_class("min-bout", min_bout),
         min_gap=_by_class("min-gap", min_gap),
-        truth=truth,
+        truth=truth and labels,
         always_label=always_label,
         window=window,
         step=step,
@@ -106,17 +108,8 @@ def timeline(
         else:
             found.append(result)
             _print_timeline(terminal, result, as_json=as_json, titled=len(videos) > 1)
-    if not found:
-        return
-    if summary:
-        with replacing(summary) as file:
-            file.write("\n".join(map(timeline_text.totals_json, found)).encode())
-    if csv:
-        timeline_files.write_timeline_csv(found, csv)
-    if vtt:
-        timeline_files.write_subtitles(found[0], vtt)
-    if plot:
-        timeline_plot.plot_timeline(found[0], plot)
+    if found:
+        outputs.write(found)
 
 
 def _print_timeline(terminal: Terminal, found: "kinetrace.Timeline", *, as_json: bool, titled: bool) -> None:

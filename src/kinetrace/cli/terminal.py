@@ -65,7 +65,9 @@ class Terminal(logging.Handler):
 
     def fail(self, error: InputError | str) -> None:
         self._failed += 1
-        self._console.print(f"error: {printable(error)}", style="red")
+        if (message := f"error: {printable(error)}") not in self._noted:
+            self._noted.add(message)
+            self._console.print(message, style="red")
 
     def say(self, message: str) -> None:
         if not self._quiet:

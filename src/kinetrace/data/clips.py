@@ -11,6 +11,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from kinetrace.errors import InputError
+
 BACKGROUND = "background"
 """The class of unlabelled stretches. A timeline gives it no label."""
 
@@ -77,8 +79,10 @@ class Clip:
         The stretch, as (start, end) in seconds. By default, the whole video.
     roles
         The name of each of a benchmark's splits that uses the clip, with "train" or "test".
-    line
-        Where a table lists it.
+    place
+        Where a file lists it, as in "line 3".
+    fault
+        Why its row cannot be used, so that nothing is known of its stretch.
     spool
         Keeps the file of frames that were given as arrays.
     territory
@@ -97,7 +101,8 @@ class Clip:
     split: str | None = None
     segment: Segment | None = None
     roles: tuple[tuple[str, str], ...] = field(default=(), repr=False)
-    line: int | None = field(default=None, compare=False, repr=False)
+    place: str | None = field(default=None, compare=False, repr=False)
+    fault: str | None = field(default=None, repr=False)
     spool: object = field(default=None, compare=False, repr=False)
     territory: Territory | None = field(default=None, compare=False, repr=False)
 
@@ -129,6 +134,10 @@ class Dataset:
         The folder or table that they came from.
     benchmark
         The public benchmark that they are part of.
+    format
+        The kind of annotation file that they came from.
+    faults
+        An `InputError` for each part of that which is left out.
 
     Examples
     --------
@@ -142,6 +151,8 @@ class Dataset:
     clips: tuple[Clip, ...] = field(repr=False)
     source: Path = IN_MEMORY
     benchmark: str | None = None
+    format: str | None = field(default=None, compare=False, repr=False)
+    faults: tuple[InputError, ...] = field(default=(), compare=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -207,7 +218,7 @@ def tidy(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     """A spreadsheet may save 01 as 1 or as 1.0. But 1.000 may be a thousand."""
     return re.sub(r"^0*(\d+)([.,](0{1,2}|0{4,}))?$", r"\1", tidy(name).casefold())
 
@@ -223,10 +234,10 @@ def spellings(names: Iterable[str]) -> dict[str, str]:
     names = list(names)
     usual: dict[str, str] = {}
     for name, _ in Counter(map(tidy, names)).most_common():
-        usual.setdefault(_plain(name), name)
-    return {name: usual[_plain(name)] for name in dict.fromkeys(names)}
+        usual.setdefault(plain_name(name), name)
+    return {name: usual[plain_name(name)] for name in dict.fromkeys(names)}
 
 
 def class_named(name: str, classes: Sequence[str]) -> str | None:
     """The class that a name means, however it is spelled."""
-    return name if name in classes else next((each for each in classes if _plain(each) == _plain(name)), None)
+    return name if name in classes else next((each for each in classes if plain_name(each) == plain_name(name)), None)

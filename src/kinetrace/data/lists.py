@@ -8,27 +8,28 @@ from typing import Any
 
 import numpy as np
 
+from kinetrace.data.annotations.columns import Header
+from kinetrace.data.annotations.reading import cell_text
 from kinetrace.data.clips import IN_MEMORY, Clip, Dataset, Segment, spellings
-from kinetrace.data.table import cell_text, column_names
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.video.reading import Source
 from kinetrace.video.spooling import Spool
 
 
 def columns_of(frame: Any) -> dict[str, Any]:
-    """A DataFrame's columns, named as those of a table are. Anything else has none."""
+    """A DataFrame's columns, by their roles in a table. Anything else has none."""
     names = list(getattr(frame, "columns", ()))
-    return {plain: frame[name] for plain, name in zip(column_names(list(map(str, names))), names, strict=True)}
+    return {role: frame[names[index]] for role, index in Header(list(map(str, names)), {}).roles.items()}
 
 
 def listed_videos(videos: Any) -> list[Source]:
     """Whole videos, from a list, a `Dataset`, or the column "path" of a DataFrame."""
     if isinstance(videos, str | os.PathLike) or (isinstance(videos, np.ndarray) and videos.shape[3:] == (3,)):
         raise KinetraceError("this is one video, and a list of videos is needed; put it in a list")
-    if columns := columns_of(videos):
-        if "path" not in columns:
+    if hasattr(videos, "columns"):
+        if "path" not in (columns := columns_of(videos)):
             raise InputError(IN_MEMORY, "has no column 'path'")
-        segmented, videos = bool({"start", "end", "frame"} & set(columns)), columns["path"]
+        segmented, videos = bool({"start", "end", "start_frame", "frame"} & set(columns)), columns["path"]
     else:
         videos = list(videos.clips if isinstance(videos, Dataset) else videos)
         segmented = any(isinstance(each, Clip) and each.segment for each in videos)

@@ -8,11 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias
 
+from kinetrace.data.annotations.as_clips import dataset_of, note_missing
+from kinetrace.data.annotations.entries import AnnotationFile
+from kinetrace.data.annotations.reading import annotation_files, files_for_videos, read_annotations, read_columns
 from kinetrace.data.benchmarks import Holdings, read_benchmark
-from kinetrace.data.clips import IN_MEMORY, Clip, Dataset, spellings
+from kinetrace.data.clips import Clip, Dataset, spellings
 from kinetrace.data.folds import check_groups_whole, link
 from kinetrace.data.lists import read_lists, tidied
-from kinetrace.data.table import read_columns, read_table
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.runtime import PathLike
 from kinetrace.trajectories.text_input import TEXT_SUFFIXES
@@ -31,7 +33,9 @@ class DataFrame(Protocol):
     def __getitem__(self, column: Any, /) -> Any: ...
 
 
-Data: TypeAlias = PathLike | Dataset | DataFrame | Mapping[str, Iterable[Any]] | Iterable[Source] | Iterable[Clip]
+Data: TypeAlias = (
+    PathLike | AnnotationFile | Dataset | DataFrame | Mapping[str, Iterable[Any]] | Iterable[Source] | Iterable[Clip]
+)
 """Whatever `read_dataset` takes."""
 
 Values: TypeAlias = Iterable[Any] | None
@@ -63,12 +67,13 @@ def read_data(
 
 
 def read_dataset(data: Data, *, labels: Values = None, groups: Values = None, group_by: str | None = None) -> Dataset:
-    """List labelled clips. No video is opened.
+    """List labelled clips. No video is opened, unless the times of an annotation file need it.
 
     Parameters
     ----------
     data
-        A folder with a subfolder for each class; a CSV or TSV table; a DataFrame or a dict with a table's columns;
+        A folder with a subfolder for each class; a table, a workbook or another tool's annotations, as a path or an
+        `AnnotationFile`; a DataFrame or a dict with a table's columns;
         a `Dataset` or a list of `Clip`s; or a list of videos, each a path or an array of uint8 frames. Frames are
         copied to temporary files, which last as long as the result.
     labels
@@ -96,17 +101,19 @@ def read_dataset(data: Data, *, labels: Values = None, groups: Values = None, gr
     >>> kinetrace.read_dataset("clips/", group_by=r"person\\d").clips[0].group
     'person0'
     """
-    source, clips = _listed(data, labels, groups)
+    found = _listed(data, labels, groups)
+    source, clips = found.source, list(found.clips)
     if not clips:
         raise InputError(
             source,
             "holds no videos in class folders; it needs a subfolder for each class"
             if source.is_dir()
-            else "lists no videos",
+            else "lists no videos"
+            + (f", though it is a {found.format}" if found.format not in (None, "table") else ""),
         )
     if group_by is not None:
         clips = _group_by_name(clips, group_by)
-    found = Dataset(tuple(clips), source)
+    found = replace(found, clips=tuple(clips))
     check_groups_whole(found, "split")
     if several := [clip for clip in found.without_split("test").clips if len(clip.labels) > 1]:
         example = f"{several[0].path}: {', '.join(several[0].labels)}"
@@ -116,23 +123,32 @@ def read_dataset(data: Data, *, labels: Values = None, groups: Values = None, gr
     return found
 
 
-def _listed(data: Any, labels: Values, groups: Values) -> tuple[Path, list[Clip]]:
+def _listed(data: Any, labels: Values, groups: Values) -> Dataset:
     if labels is None and isinstance(data, list | tuple) and data and all(isinstance(each, Clip) for each in data):
         data = Dataset(tuple(data))
-    is_table = isinstance(data, Mapping) or hasattr(data, "columns")
-    if not (is_table or isinstance(data, str | os.PathLike | Dataset)):
+    is_table = isinstance(data, Mapping) or (hasattr(data, "columns") and not isinstance(data, AnnotationFile))
+    if not (is_table or isinstance(data, str | os.PathLike | AnnotationFile | Dataset)):
         if labels is None or isinstance(labels, str):
             raise KinetraceError("a list of videos needs a list of their classes, given as labels=")
-        return IN_MEMORY, read_lists(data, labels, groups)
+        return Dataset(tuple(read_lists(data, labels, groups)))
     if labels is not None or groups is not None:
         raise KinetraceError("labels and groups go with a list of videos; a folder, table or Dataset has its own")
     if isinstance(data, Dataset):
-        return data.source, tidied(data.clips)
+        return Dataset(tuple(tidied(data.clips)), data.source)
     if is_table:
-        return IN_MEMORY, read_columns({name: data[name] for name in getattr(data, "columns", data)})
-    if _is_video_file(source := Path(data)):
+        return dataset_of(read_columns({name: data[name] for name in getattr(data, "columns", data)}))
+    given = AnnotationFile.of(data)
+    if _is_video_file(source := Path(given.path)):
         raise InputError(source, "is one video; a data set is a folder with a subfolder for each class, or a table")
-    return source, _read_folder(source) if source.is_dir() else read_table(source)
+    if source.is_dir() and given is not data and not files_for_videos(source):
+        clips = _read_folder(source)
+        if len({clip.labels for clip in clips}) > 1 or not annotation_files(source):
+            return Dataset(tuple(clips), source)
+    found = dataset_of(read_annotations(given))
+    for fault in found.faults:
+        _log.error("%s", fault)
+    note_missing(found)
+    return found
 
 
 def _is_video_file(path: Path) -> bool:

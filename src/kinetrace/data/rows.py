@@ -27,10 +27,10 @@ def rows_in_seconds(
     period = float(np.median(np.diff(clock.seconds)))
     shortest, rows = min(_SHORTEST_SECONDS, period / 2), [in_seconds(row, clock) for row in rows]
     if join:
-        odd = [row for row in rows if row.span[1] - row.span[0] <= shortest]
-        lasting = [row for row in rows if row.span[1] - row.span[0] > shortest]
+        odd = [row for row in rows if row.fault or row.span[1] - row.span[0] <= shortest]
+        lasting = [row for row in rows if not row.fault and row.span[1] - row.span[0] > shortest]
         # Some tools give the time of a bout's last frame, which leaves a frame between it and the next.
-        rows = sorted(_joined(lasting, min(1.5 * period, _ADJOINING_SECONDS)) + odd, key=lambda row: row.line or 0)
+        rows = odd + sorted(_joined(lasting, min(1.5 * period, _ADJOINING_SECONDS)), key=lambda r: (r.span, r.labels))
     good, errors = [], []
     for row in rows:
         if fault := _fault(row, clock, shortest):
@@ -49,8 +49,7 @@ def in_seconds(row: Clip, clock: Clock) -> Clip:
         return moved(row, 0, clock.duration)
     start, end = row.span
     if row.segment.in_frames:
-        period = clock.duration / clock.frames
-        start, end = (clock.seconds[min(int(n), clock.frames)] + max(n - clock.frames, 0) * period for n in row.span)
+        start, end = map(clock.frame_start, row.span)
     if start == end <= clock.duration:
         start, end = max(start - POINT_SECONDS / 2, 0), end + POINT_SECONDS / 2
     return moved(row, start, end)
@@ -70,6 +69,9 @@ def _joined(rows: Sequence[Clip], leeway: float) -> list[Clip]:
 
 def _fault(row: Clip, clock: Clock, shortest: float) -> str | None:
     (start, end), duration = row.span, clock.duration
+    place = f"{row.place}: " if row.place else ""
+    if row.fault:
+        return f"{place}{', '.join(row.labels)} in {row.path.name} from {start:g} s {row.fault}"
     if start < end and any(first <= start and end <= last for first, last in clock.gaps):
         fault = "lies in a gap of the recording, which has no frames"
     elif start + shortest < min(end, duration):
@@ -80,5 +82,4 @@ def _fault(row: Clip, clock: Clock, shortest: float) -> str | None:
         fault = f"lies past the video's end, at {duration:.2f} s"
     else:
         fault = "is shorter than any frame; a spreadsheet may have saved its times as parts of a day"
-    line = f"line {row.line}: " if row.line else ""
-    return f"{line}the segment of {row.path.name} from {start:g} to {end:g} s {fault}"
+    return f"{place}the segment of {row.path.name} from {start:g} to {end:g} s {fault}"

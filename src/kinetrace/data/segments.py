@@ -21,6 +21,7 @@ PIECE_SECONDS = 4.0
 
 _MOST_PIECES = 25
 _SLIVER_SECONDS = 1.0
+_FRAMES_SECONDS = 0.1  # some tools give one frame to the bouts on both sides of it
 _MARGIN_SECONDS = 0.5
 
 
@@ -113,6 +114,7 @@ def _disentangled(rows: Sequence[Clip]) -> list[Clip]:
         start, end = row.span
         shared = np.minimum(ends, end) - np.maximum(starts, start)
         real = (shared > _SLIVER_SECONDS + 1e-6) | (2 * shared >= np.minimum(ends - starts, end - start))
+        real &= shared > _FRAMES_SECONDS
         others = [row, *(rows[i] for i in np.flatnonzero(real).tolist() if _adds_labels(rows[i], row))]
         cuts = list(pairwise(np.unique(np.clip([other.span for other in others], start, end))))
         least = min(_SLIVER_SECONDS, max(b - a for a, b in cuts))
@@ -153,6 +155,6 @@ def _unlabelled(taken: Sequence[tuple[float, float]], pieces: Sequence[Clip], du
         while stop - reached >= _SLIVER_SECONDS:
             length = np.clip(np.diff(nearest(reached).span)[0], _SLIVER_SECONDS, PIECE_SECONDS)
             until = stop if stop - reached < length + _SLIVER_SECONDS else reached + length
-            yield replace(moved(nearest((reached + until) / 2), reached, until), line=None)
+            yield replace(moved(nearest((reached + until) / 2), reached, until), place=None)
             reached = until
         reached = max(reached, end + _MARGIN_SECONDS)

@@ -1,5 +1,6 @@
 """Reading what users wrote, and writing so that no target is left half written."""
 
+import io
 import os
 import shutil
 import tempfile
@@ -89,15 +90,23 @@ def remove_abandoned(folder: Path, seconds: float = _ABANDONED_SECONDS) -> None:
                 draft.unlink()
 
 
-def read_text(path: Path, *, max_bytes: int) -> str:
-    """A UTF-8 file that a user wrote, with its line ends made uniform."""
+def read_bytes(path: Path, *, max_bytes: int) -> bytes:
+    """A file that a user gave."""
     try:
-        if path.stat().st_size > max_bytes:
-            raise InputError(path, f"larger than the limit of {max_bytes / 1e6:g} MB")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(path, "not UTF-8 text; save it as UTF-8 (in a spreadsheet, as 'CSV UTF-8')") from None
+        with path.open("rb") as file:
+            content = b"" if (size := os.fstat(file.fileno()).st_size) > max_bytes else file.read(max_bytes + 1)
     except FileNotFoundError:
         raise InputError(path, "no such file or folder") from None
     except OSError as error:
         raise InputError(path, f"cannot be read ({error.strerror})") from None
+    if max(size, len(content)) > max_bytes:
+        raise InputError(path, f"larger than the limit of {max_bytes / 1e6:g} MB")
+    return content
+
+
+def read_text(path: Path, *, max_bytes: int) -> str:
+    """A UTF-8 file that a user wrote, with its line ends made uniform."""
+    try:
+        return io.StringIO(read_bytes(path, max_bytes=max_bytes).decode("utf-8-sig"), newline=None).read()
+    except UnicodeDecodeError:
+        raise InputError(path, "not UTF-8 text; save it as UTF-8") from None

@@ -4,10 +4,12 @@ A table of labels can be typed in too many ways to be recognised. So it is outpu
 """
 
 import csv
+import hashlib
 import io
 import mimetypes
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +21,9 @@ Kind = Literal[
     "table of predictions",
     "table of tests",
     "timeline",
+    "table of frames",
+    "file for ELAN",
+    "project for BORIS",
     "subtitle file",
     "summary",
     "report",
@@ -27,6 +32,15 @@ Kind = Literal[
 
 TRIAL_COLUMNS = ("path", "start", "end", "fold", "true", "predicted", "right", "reason")
 """How the table that `evaluate` writes begins."""
+
+SUMMARY_COLUMNS = (
+    "path", "label", "bin_start", "bin_end", "count", "seconds", "mean_bout", "first_onset", "recorded_seconds"
+)  # fmt: skip
+
+FRAME_COLUMNS = ("path", "frame", "time")
+
+SEAL = f"kinetrace {'0' * 32}"
+"""Stands in a file for its digest, until it is `sealed`."""
 
 _HEAD_BYTES = 65536
 _MAX_BYTES = 1_000_000_000
@@ -53,6 +67,25 @@ def check_replaceable(path: Path, kind: Kind) -> None:
     if (known := _known_input(path, content)) or not _PLACEHOLDER.fullmatch(content):
         what = known or f"not a {kind} as kinetrace writes it"
         raise KinetraceError(f"{path}: is {what}, and will not be overwritten; give another name, or remove it")
+
+
+def is_result(path: Path) -> bool:
+    """Whether a file is a table of a model's results, as it was written."""
+    with suppress(OSError):
+        content = path.read_bytes() if path.stat().st_size < _MAX_BYTES else b""
+        return any(is_one(content) for is_one in (_is_timeline, _is_predictions, _is_trials, _is_summary, _is_frames))
+    return False
+
+
+def sealed(content: bytes) -> bytes:
+    """A file that other programs edit in place says by its digest whether they have."""
+    before, _, after = content.rpartition(SEAL.encode())
+    return before + f"kinetrace {hashlib.sha256(content).hexdigest()[:32]}".encode() + after
+
+
+def _is_sealed(content: bytes) -> bool:
+    before, word, after = content.rpartition(b"kinetrace ")
+    return bool(word) and sealed(before + SEAL.encode() + after[32:]) == content
 
 
 def _known_input(path: Path, head: bytes) -> str | None:
@@ -85,6 +118,15 @@ def _is_timeline(content: bytes) -> bool:
     return not is_certain and all(
         re.fullmatch(r"\d+\.(0|\d*[1-9])", cell) for row in rows for cell in (*row[:2], row[3])
     )
+
+
+def _is_summary(content: bytes) -> bool:
+    return bool(_SUMMARY.match(content)) or content.startswith(",".join(SUMMARY_COLUMNS).encode() + b"\r\n")
+
+
+def _is_frames(content: bytes) -> bool:
+    """A spreadsheet saves the first frame's time as 0."""
+    return bool(re.match(",".join(FRAME_COLUMNS).encode() + rb",[^\n]*\r\n[^\n]*,0,0\.0(,[01])+\r\n", content))
 
 
 def _is_predictions(content: bytes) -> bool:
@@ -125,7 +167,10 @@ _RECOGNISERS: dict[Kind, Callable[[bytes], object]] = {
     "table of tests": _is_trials,
     "timeline": _is_timeline,
     "subtitle file": _SUBTITLES.fullmatch,
-    "summary": _SUMMARY.match,
+    "table of frames": _is_frames,
+    "file for ELAN": _is_sealed,
+    "project for BORIS": _is_sealed,
+    "summary": _is_summary,
     "report": _PAGE.match,
     "plot": _PLOT.match,
 }

@@ -113,7 +113,7 @@ class FeatureStore:
         listed, (data, errors) = data, place_segments(data, clocks, background=background, multi_label=multi_label)
         several = [clip for clip in data.without_split("test").clips if len(clip.labels) > 1]
         if several and multi_label is None and not listed.multi_label:
-            where = f"line {several[0].line} overlaps another row ({several[0]}: {', '.join(several[0].labels)})"
+            where = f"{several[0].place} overlaps another row ({several[0]}: {', '.join(several[0].labels)})"
             _log.warning("%s: %s, so this is multi-label data", data.source, where)
         for error in errors:
             self.fail(str(error), error)

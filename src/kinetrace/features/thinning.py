@@ -53,4 +53,4 @@ def _evenly(indices: np.ndarray, most: int) -> np.ndarray:
 
 
 def is_added(clip: Clip) -> bool:
-    return clip.territory is not None and clip.line is None and all(map(is_background, clip.labels))
+    return clip.territory is not None and clip.place is None and all(map(is_background, clip.labels))

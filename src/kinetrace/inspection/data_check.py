@@ -39,7 +39,7 @@ def dataset_facts(found: Dataset | Holdings, background: bool, runtime: Runtime)
     clocks = {path: measured.summary.clock for path, measured in readable.items()}
     placed, bad_rows = place_segments(present, clocks, background=background)
     facts = _label_facts(listed) | (_benchmark_facts(found) if isinstance(found, Holdings) else {})
-    problems = _label_problems(placed if listed.segmented and not listed.benchmark else listed)
+    problems = _label_problems(placed if placed.clips and listed.segmented and not listed.benchmark else listed)
     if scorings := {clip.territory.scoring for clip in placed.clips if clip.territory}:
         facts["scored_seconds"] = round(math.fsum(total(each.known) for each in scorings), 1)
     if background and (doubted := doubted_stretches(placed)):
@@ -60,7 +60,7 @@ def dataset_facts(found: Dataset | Holdings, background: bool, runtime: Runtime)
         facts, problems = facts | copies, problems + leaks
         problems += [repair for measured in readable.values() for repair in measured.repairs()]
     unreadable = [result for result in results.values() if isinstance(result, InputError)]
-    return facts | {"problems": problems, "unreadable": list(map(str, unreadable + bad_rows))}
+    return facts | {"problems": problems, "unreadable": list(map(str, [*listed.faults, *unreadable, *bad_rows]))}
 
 
 def _measure(path: Path, threads: int, *, source_fps: float | None) -> Measured | dict[str, Any]:
@@ -109,6 +109,7 @@ def _copies(data: Dataset, readable: Mapping[Path, Measured]) -> tuple[dict[str,
 def _label_facts(data: Dataset) -> dict[str, Any]:
     return {
         "kind": "data set",
+        **({"format": data.format} if data.format else {}),
         "clips": sum(not clip.marks_scored for clip in data.clips),
         "videos": len(data.by_video()),
         "classes": dict(sorted(data.class_sizes.items())),

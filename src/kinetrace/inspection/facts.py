@@ -1,8 +1,11 @@
 """What a video, a data set or a model holds, and what is wrong with it."""
 
+import re
 from pathlib import Path
 from typing import Any, Unpack
 
+from kinetrace.data.annotations.entries import AnnotationFile
+from kinetrace.data.annotations.reading import is_annotation_file
 from kinetrace.data.reading import read_data
 from kinetrace.execution.runtime import PathLike, RunOptions, Runtime
 from kinetrace.features.analysis import Analysis
@@ -11,11 +14,9 @@ from kinetrace.inspection.measuring import measure_stored, measure_video
 from kinetrace.trajectories.text_input import is_stored
 from kinetrace.video.finding import is_frame_folder
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-
 
 def info(
-    path: PathLike,
+    path: PathLike | AnnotationFile,
     *,
     group_by: str | None = None,
     background: bool = True,
@@ -31,7 +32,7 @@ def info(
     Parameters
     ----------
     path
-        A video, a file of stored trajectories, a folder of classes, a table, or a model.
+        A video, a file of stored trajectories, a folder of classes, a table or another annotation file, or a model.
     group_by, background, benchmark, annotations, split
         For a data set, as in `evaluate`.
     **options
@@ -53,11 +54,12 @@ def info(
     >>> facts["kind"], facts["frames"], facts["problems"]
     ('video', 36, [])
     """
-    path, runtime = Path(path), Runtime.of(**options)
-    if is_stored(path) and not _is_table(path):
+    given, path, runtime = path, Path(AnnotationFile.of(path).path), Runtime.of(**options)
+    is_labels = isinstance(given, AnnotationFile) or _is_labels(path)
+    if is_stored(path) and not is_labels:
         return measure_stored(path)
-    if benchmark or path.suffix.lower() in _TABLE_SUFFIXES or (path.is_dir() and not is_frame_folder(path)):
-        data = read_data(path, group_by=group_by, benchmark=benchmark, annotations=annotations, split=split)
+    if benchmark or is_labels or (path.is_dir() and not is_frame_folder(path)):
+        data = read_data(given, group_by=group_by, benchmark=benchmark, annotations=annotations, split=split)
         return dataset_facts(data, background, runtime)
     if _is_model(path):
         return _model_facts(path)
@@ -77,12 +79,12 @@ def info(
     }
 
 
-def _is_table(path: Path) -> bool:
-    """A ".txt" may be either; stored trajectories have no header."""
-    if path.suffix.lower() not in _TABLE_SUFFIXES or not path.is_file():
-        return False
+def _is_labels(path: Path) -> bool:
+    """A ".txt" may be a table, or stored trajectories, which have no words."""
+    if path.suffix.lower() != ".txt" or not path.is_file():
+        return is_annotation_file(path) or path.suffix.lower() == ".xml"
     with path.open("rb") as file:
-        return b"label" in file.read(100_000).lower()
+        return bool(re.search(rb"[A-Za-z]{4}", file.read(10_000).replace(b"\0", b"")))
 
 
 def _is_model(path: Path) -> bool:

@@ -2,19 +2,29 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from kinetrace.errors import KinetraceError
 from kinetrace.execution.files import replacing
 
 
-def write_csv(path: Path, rows: Iterable[Iterable[object]]) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def write_csv(path: Path, rows: Iterable[Iterable[object]], *, keep_other: bool = False) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe.
 
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-    text = io.StringIO()
-    csv.writer(text).writerows(map(inert, row) for row in rows)
+    With `keep_other`, a file that holds anything else is not replaced: labels show no sign of having been edited.
+    """
     with replacing(path) as file:
-        file.write(text.getvalue().encode(errors="backslashreplace"))
+        text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+        csv.writer(text).writerows(map(_inert, row) for row in rows)
+        text.detach().flush()
+        if keep_other and path.exists() and path.read_bytes() not in (b"", Path(file.name).read_bytes()):
+            raise KinetraceError(
+                f"{path}: holds other labels, and will not be overwritten; give another name, or remove it"
+            )
+
+
+def _inert(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula and not re.fullmatch(r"-\d+\.\d+", str(cell)) else cell

@@ -1,13 +1,15 @@
-"""A timeline as CSV and as subtitles."""
+"""A timeline as CSV, as subtitles, and as labels for other programs."""
 
 import html
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from kinetrace.data.annotations.entries import Entry
+from kinetrace.data.clips import Segment
 from kinetrace.execution.files import replacing
 from kinetrace.execution.overwriting import check_replaceable
 from kinetrace.execution.runtime import PathLike
+from kinetrace.report.scored_video import ScoredVideo, path_from
 from kinetrace.report.tables import write_csv
 from kinetrace.text import clock_time, printable
 from kinetrace.timelines.results import Timeline
@@ -18,19 +20,15 @@ def write_timeline_csv(timelines: Iterable[Timeline], path: PathLike) -> None:
     check_replaceable(Path(path), "timeline")
     rows = []
     for found in timelines:
-        video = _path_from(Path(path).parent, found.path)
+        video = path_from(Path(path).parent, found.path)
         rows += [(each.start, each.end, each.label, each.score, video) for each in found.intervals]
     write_csv(Path(path), [("start", "end", "label", "score", "path"), *rows])
 
 
-def _path_from(folder: Path, video: Path) -> str:
-    folder = folder.resolve()
-    if video.is_absolute() or folder.anchor != video.absolute().anchor:
-        return str(video.absolute())
-    relative = os.path.relpath(video.absolute().parent.resolve() / video.name, folder)
-    if relative[0].isalnum() or relative[0] == ".":
-        return relative
-    return f"./{relative}"  # or it may look like a formula
+def scored_video(found: Timeline) -> ScoredVideo:
+    entries = [Entry("", {"label": each.label}, Segment(each.start, each.end)) for each in found.intervals]
+    fps = round(len(found.frame_times) / found.duration, 3)
+    return ScoredVideo(found.path, entries, found.duration, fps, found.start_seconds)
 
 
 def write_subtitles(timeline: Timeline, path: PathLike) -> None:

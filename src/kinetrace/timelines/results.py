@@ -28,6 +28,8 @@ class Timeline:
         The `count`, `seconds` and `first_onset` of each class but background.
     times, scores
         Moments along the video, and (moments, classes) the probabilities there.
+    frame_times
+        When each of its frames is shown.
     gaps
         (n, 2): the stretches in which the recording has no frames. They have no moments and no label.
     start_seconds
@@ -48,6 +50,7 @@ class Timeline:
     totals: dict[str, ClassTotal]
     times: np.ndarray = field(repr=False)
     scores: np.ndarray = field(repr=False)
+    frame_times: np.ndarray = field(default_factory=lambda: np.empty(0), repr=False)
     gaps: np.ndarray = field(default_factory=lambda: np.empty((0, 2)), repr=False)
     start_seconds: float = 0.0
     truth: list[Interval] | None = None
@@ -66,6 +69,7 @@ class Timeline:
             totals=class_totals(intervals, scores.actions),
             times=scores.cells.mean(axis=1),
             scores=np.transpose([by_name.get(name, scores.background) for name in classes]),
+            frame_times=clock.seconds[:-1],
             gaps=clock.gaps,
             start_seconds=summary.start_seconds,
         )

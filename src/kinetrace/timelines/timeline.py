@@ -8,6 +8,7 @@ from typing import Unpack
 
 import numpy as np
 
+from kinetrace.data.annotations.entries import AnnotationFile
 from kinetrace.data.clips import Dataset
 from kinetrace.errors import InputError
 from kinetrace.execution.runtime import PathLike, RunOptions
@@ -38,7 +39,7 @@ def timeline(
     min_score: ByClass = None,
     min_bout: ByClass = None,
     min_gap: ByClass = None,
-    truth: PathLike | None = None,
+    truth: PathLike | AnnotationFile | None = None,
     always_label: bool = False,
     window: float | str | None = None,
     step: float | str | None = None,
@@ -58,7 +59,7 @@ def timeline(
     min_bout, min_gap
         In seconds. A shorter gap between two bouts of a class is closed, and then a shorter bout is dropped.
     truth
-        A table with `label`, `start` and `end`, against which the timeline is measured.
+        A table or another annotation file, against which the timeline is measured.
     always_label
         Keep the bouts whose motion is unlike the training clips.
     window
@@ -98,7 +99,7 @@ def timeline_many(
     min_score: ByClass = None,
     min_bout: ByClass = None,
     min_gap: ByClass = None,
-    truth: PathLike | None = None,
+    truth: PathLike | AnnotationFile | None = None,
     always_label: bool = False,
     window: float | str | None = None,
     step: float | str | None = None,
@@ -140,7 +141,7 @@ def _timelines(
     model: Model,
     paths: Sequence[Path],
     given_limits: Mapping[str, ByClass],
-    truth: PathLike | None,
+    truth: PathLike | AnnotationFile | None,
     always_label: bool,
     window: float | str | None,
     step: float | str | None,
@@ -148,7 +149,7 @@ def _timelines(
 ) -> Iterator[Timeline | InputError]:
     runtime, limits = runtime_for(model.recipe, options), Limits.of(model.actions, **given_limits)
     length, pace = (None if given is None else Length.of(n, given) for n, given in (("window", window), ("step", step)))
-    tables = read_truth(Path(truth), paths, model.classes) if truth is not None and paths else {}
+    tables = read_truth(AnnotationFile.of(truth), paths, model.classes) if truth is not None and paths else {}
     analysis = in_windows(model.recipe.for_timelines, Grid(length or usual_window(model), pace or _BACKBONE_STEP))
 
     def judged(path: Path, features: Selection) -> Timeline | InputError:

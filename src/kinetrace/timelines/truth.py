@@ -1,19 +1,20 @@
 """What really happened in a video, from a table."""
 
 import logging
-from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from kinetrace.data.clips import Clip, Dataset, Scoring, class_named, is_background
+from kinetrace.data.annotations.as_clips import dataset_of
+from kinetrace.data.annotations.entries import AnnotationFile
+from kinetrace.data.annotations.reading import read_annotations
+from kinetrace.data.clips import Dataset, Scoring, class_named, is_background
 from kinetrace.data.rows import rows_in_seconds
 from kinetrace.data.scoring import scoring_of
 from kinetrace.data.segments import doubts_text, stretch_text
 from kinetrace.data.spans import common, union
-from kinetrace.data.table import read_table
 from kinetrace.errors import InputError
 from kinetrace.text import some_of
 from kinetrace.timelines.intervals import Interval
@@ -22,31 +23,21 @@ from kinetrace.video.clock import Clock
 _log = logging.getLogger("kinetrace")
 
 
-def read_truth(table: Path, videos: Sequence[Path], classes: Sequence[str]) -> dict[Path, Dataset]:
+def read_truth(given: AnnotationFile, videos: Sequence[Path], classes: Sequence[str]) -> dict[Path, Dataset]:
     """Each video's rows: those with its path, or its name if they lead nowhere. A lone video needs no path."""
-    rows = read_table(table, default_video=videos[0] if len(videos) == 1 else None)
-    if not rows:
+    table, data = Path(given.path), dataset_of(read_annotations(given, among=videos))
+    for fault in data.faults:
+        _log.error("%s", fault)
+    if not data.clips:
         return dict.fromkeys(videos, Dataset((), table))
-    listed, strays = defaultdict[Path, list[Clip]](list), defaultdict[str, set[Path]](set)
-    for row in rows:
-        listed[row.path.resolve()].append(row)
-    for path in listed:
-        if not path.exists():
-            strays[path.name.casefold()].add(path)
-    truths, namesakes = {}, Counter(video.name.casefold() for video in set(videos))
-    for video in videos:
-        own = listed.keys() & {video.resolve()} or strays[video.name.casefold()]
-        if len(own) > 1:
-            raise InputError(table, f"lists several videos named {video.name}, and none is {video}")
-        if own and video.resolve() not in own and namesakes[video.name.casefold()] > 1:
-            raise InputError(table, f"several of the videos are named {video.name}, and its path leads to none of them")
-        if own:
-            truths[video] = Dataset(tuple(listed[next(iter(own))]), table)
+    listed = {path.resolve(): rows for path, rows in data.by_video().items()}
+    truths = {video: Dataset(tuple(listed[video.resolve()]), table) for video in videos if video.resolve() in listed}
     if absent := [video for video in videos if video not in truths]:
         if not truths:
-            raise InputError(table, f"has no row for {some_of(absent)}")
+            named = some_of([path.name for path in listed])
+            raise InputError(table, f"has no row for {some_of(absent)}; by its paths or its name, it is for {named}")
         _log.warning("%s: has no row for these, so they are not measured: %s", table, some_of(absent))
-    if not Dataset(tuple(rows)).segmented:
+    if not data.segmented:
         raise InputError(table, "needs the columns 'start' and 'end'")
     names = sorted({name for truth in truths.values() for name in truth.classes})
     if unknown := [name for name in names if not (is_background(name) or class_named(name, classes))]:

@@ -65,6 +65,11 @@ class Clock:
         run = min(_SUSTAINED_FRAMES, self.frames)
         return float((self.steps[run:] - self.steps[:-run]).min() / run)
 
+    def frame_start(self, number: float) -> float:
+        """Past the end, frames go on at the mean rate."""
+        beyond = max(number - self.frames, 0) * self.duration / self.frames
+        return float(self.seconds[int(min(number, self.frames))] + beyond)
+
     def steps_at(self, seconds: np.ndarray) -> np.ndarray:
         return np.interp(seconds, self.seconds, self.steps)
 

@@ -74,6 +74,19 @@ def count_frames(video: VideoInfo) -> int:
         return decoded + sum(map(is_shown, packets))
 
 
+def length_seconds(video: VideoInfo) -> float | None:
+    """About how long it lasts, by its frames' number or their stamps. None if it has no rate."""
+    if not video.fps:
+        return None
+    counted = count_frames(video) / video.fps
+    if video.kind != "video" or video.cadence is None:
+        return counted
+    with open_video(video.path) as (container, stream):
+        stamps = [p.pts for p in packets_of(video.path, container, stream) if p.pts is not None and is_shown(p)]
+        stamped = float((max(stamps) - min(stamps)) * (stream.time_base or 0)) if stamps else 0.0
+    return max(counted, stamped + 1 / video.fps)
+
+
 def _until_started(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
     had_key, shown = False, 0
     for packet in packets:

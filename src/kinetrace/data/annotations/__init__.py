@@ -1,0 +1,1 @@
+"""Labels as people and their tools keep them: a reader for each format, all giving `Entry`s."""

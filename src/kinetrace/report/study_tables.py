@@ -1,0 +1,78 @@
+"""The tables of a study: totals for each video, class and time bin; and a row for each frame."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kinetrace.data.annotations.columns import meaning_of
+from kinetrace.data.annotations.frame_table import CLASS_PREFIX
+from kinetrace.data.spans import covered
+from kinetrace.errors import KinetraceError
+from kinetrace.execution.overwriting import FRAME_COLUMNS, SUMMARY_COLUMNS, check_replaceable
+from kinetrace.report.scored_video import path_from
+from kinetrace.report.tables import write_csv
+from kinetrace.timelines.agreement import spans_of
+from kinetrace.timelines.results import Timeline
+
+_SHORTEST_BIN_SECONDS = 0.1
+
+
+def check_bin(seconds: float | None) -> None:
+    if seconds is not None and not seconds >= _SHORTEST_BIN_SECONDS:
+        raise KinetraceError(f"a bin must last at least {_SHORTEST_BIN_SECONDS} seconds, not {seconds:g}")
+
+
+def write_summary(timelines: Iterable[Timeline], path: Path, bin_seconds: float | None = None) -> None:
+    """A bout is counted in the bin in which it starts, and its seconds in the bins in which they pass."""
+    check_bin(bin_seconds)
+    check_replaceable(path, "summary")
+
+    def rows() -> Iterator[Sequence[object]]:
+        yield SUMMARY_COLUMNS
+        for found in timelines:
+            video = path_from(path.parent, found.path)
+            yield from ((video, *row) for row in _totals(found, bin_seconds or found.duration))
+
+    write_csv(path, rows())
+
+
+def _totals(found: Timeline, bin_seconds: float) -> Iterator[Sequence[object]]:
+    count = max(math.ceil(round(found.duration / bin_seconds, 6)), 1)
+    edges = np.r_[(np.arange(count) * bin_seconds).round(6), found.duration]
+    recorded = np.diff(edges) - _seconds_in(found.gaps, edges)
+    for name in found.totals:
+        spans = spans_of(found.intervals, name)
+        firsts, seconds = np.searchsorted(spans[:, 0], np.array(edges, float)).tolist(), _seconds_in(spans, edges)
+        for n in range(count):
+            own = spans[firsts[n] : firsts[n + 1]]
+            mean, onset = (_rounded(np.diff(own).mean()), _rounded(own[0, 0])) if len(own) else ("", "")
+            start, end, within, of = map(_rounded, (edges[n], edges[n + 1], seconds[n], recorded[n]))
+            yield name, start, end, len(own), within, mean, onset, of
+
+
+def _seconds_in(spans: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """How much of some sorted spans lies between each two edges."""
+    so_far = np.r_[0, np.diff(spans)[:, 0].cumsum()]
+    return np.diff(np.interp(edges, np.r_[0, spans.ravel()], np.r_[0, np.c_[so_far[:-1], so_far[1:]].ravel()]))
+
+
+def _rounded(seconds: float) -> float:
+    return round(float(seconds), 3) + 0.0
+
+
+def write_frame_table(timelines: Sequence[Timeline], path: Path) -> None:
+    """A frame has the classes of its middle."""
+    check_replaceable(path, "table of frames")
+    names = list(timelines[0].totals)
+
+    def rows() -> Iterator[Sequence[object]]:
+        yield (*FRAME_COLUMNS, *(CLASS_PREFIX + n if meaning_of(n) or n.startswith(CLASS_PREFIX) else n for n in names))
+        for found in timelines:
+            video, starts = path_from(path.parent, found.path), found.frame_times
+            middles = starts + np.median(np.diff(starts, append=found.duration)) / 2
+            marks = [covered(spans_of(found.intervals, name), middles).astype(int).tolist() for name in names]
+            yield from ((video, number, *row) for number, row in enumerate(zip(starts.tolist(), *marks, strict=True)))
+
+    write_csv(path, rows())
