@@ -54,7 +54,7 @@ def main():
         table = Path(folder, "training.csv")
         table.write_text("path,label\n" + "".join(f"{c.path},{c.labels[0]}\n" for c in clips if c.path not in tested))
         for method in ("auto", "fisher", "bow"):
-            model = kinetrace.train(table, method)
+            model = kinetrace.train(table, method, overrides=["auto.refuse=false"] if method == "auto" else None)
             fallen = np.mean([drops(model, video) for video in tested], axis=0)
             explain_and_draw(model, tested[0], folder)
             predicting = sum(cold_seconds(lambda cache, m=model, v=v: m.predict(v, cache=cache)) for v in tested)
