@@ -101,8 +101,9 @@ def test_pympi_reads_our_elan_file(tmp_path):
 
 
 ASKING_BORIS = """
-import importlib.util, json, sys
+import importlib.util, json, sys, unittest.mock
 sys.modules["boris"] = importlib.util.module_from_spec(importlib.util.find_spec("boris"))  # without its window
+sys.modules["boris.mpv2"] = sys.modules["boris.player_dock_widget"] = unittest.mock.MagicMock()  # or its player
 from boris import db_functions, project_functions
 project = project_functions.open_project_json(sys.argv[1])[2]
 faults = project_functions.check_project_integrity(project, "s", sys.argv[1], media_file_available=True)

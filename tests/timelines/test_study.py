@@ -54,3 +54,20 @@ def test_a_summary_agrees_with_plain_arithmetic(tmp_path, hundredths, length):
         assert (row.count, row.seconds, row.mean_bout, row.first_onset) == pytest.approx(
             expected, abs=1e-3, nan_ok=True
         )
+
+
+def test_a_study_that_outgrows_the_cache_goes_on_where_it_stopped(model, tmp_path, monkeypatch):
+    monkeypatch.setattr("kinetrace.features.keys._SETTLED_SECONDS", 0)
+    monkeypatch.setattr("kinetrace.timelines.saved_scores._RENEWING_SECONDS", 0)
+    videos = [tmp_path / f"{n}.mp4" for n in range(5)]
+    for n, video in enumerate(videos):
+        write_recording(video, [("jump", 2), (None, 1 + n / 5), ("wave", 2)])
+    kinetrace.timeline(model, videos[0], cache=tmp_path / "one")
+    room = 2.5 * sum(file.stat().st_size for file in (tmp_path / "one").rglob("*.features"))
+    options = {"cache": tmp_path / "cache", "cache_limit_gb": room / 1e9, "jobs": 1}
+    first = [each.intervals for each in kinetrace.timeline_many(model, videos, **options)]
+    with monkeypatch.context() as patch:
+        patch.setattr("kinetrace.timelines.timeline.scores_along", None)
+        assert [each.intervals for each in kinetrace.timeline_many(model, videos, **options)] == first
+    write_recording(videos[0], [("wave", 3)])
+    assert [each.label for each in kinetrace.timeline(model, videos[0], **options).intervals] == ["wave"]

@@ -69,6 +69,12 @@ class Cache:
         with self.read(key) as entry:
             return entry and entry[0].read(entry[1])
 
+    def renew(self, keys: Iterable[str]) -> None:
+        """Mark entries as just used."""
+        for key in keys:
+            with suppress(OSError):
+                os.utime(self.folder / f"{key}{_SUFFIX}")
+
     def open_oversized(self, key: str) -> BinaryIO | None:
         """An entry that is too large to be kept. Whoever holds it open can read it even after `trim`."""
         with self.read(key) as entry:

@@ -38,6 +38,11 @@ class ContentKey:
                 cache.write(self._state.key, [self._digest])
         self.hex = hashlib.sha256(json.dumps(settings, default=float).encode() + self._digest).hexdigest()[:40]
 
+    @property
+    def entries(self) -> list[str]:
+        """The cache's entries by which it is found: its own, and any of the video's digest."""
+        return [self.hex, self._state.key]
+
     def check(self) -> None:
         """Refuse a file that has changed since. Call it after reading the file, and before keeping any result."""
         if _state_of(self._path) != self._state and _digest_of(self._path) != self._digest:
@@ -48,6 +53,11 @@ def is_quick(path: Path, cache: Cache) -> bool:
     """Whether a video's key can be had without reading much of it."""
     state = _state_of(path)
     return state.size <= _SMALL_BYTES or cache.holds(state.key)
+
+
+def changed_since(path: Path, moment: float) -> bool:
+    """Or so shortly before that its clock cannot tell."""
+    return _state_of(path).changed > moment - _SETTLED_SECONDS
 
 
 def _state_of(path: Path) -> _State:

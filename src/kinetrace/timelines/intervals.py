@@ -1,7 +1,7 @@
 """From a probability for each moment to labelled intervals."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -48,12 +48,15 @@ class Scores:
         (n, actions).
     exclusive
         Whether a moment has one action at most.
+    strange
+        The bouts that were cleared.
     """
 
     cells: np.ndarray
     probabilities: np.ndarray
     actions: tuple[str, ...]
     exclusive: bool
+    strange: list[Interval] = field(default_factory=list)
 
     @property
     def background(self) -> np.ndarray:
@@ -72,6 +75,7 @@ class Scores:
     def clear(self, bouts: Collection[Interval], kept: Collection[Interval]) -> None:
         """Make bouts background. Their flanks go too, or a lower threshold would find a bout on either side."""
         middles = self.cells.mean(axis=1)
+        self.strange.extend(bouts)
         for index, action in enumerate(self.actions):
             inside, spared = (_within(middles, each, action) for each in (bouts, kept))
             own = self.probabilities[:, index]

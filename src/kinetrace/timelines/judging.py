@@ -54,7 +54,11 @@ def _clear_strange(scores: Scores, model: Model, video: Selection, path: Path, j
         familiar = list(pool.map(partial(_familiar, model=model, video=video), bouts))
     if strange := [bout for bout, is_familiar in zip(bouts, familiar, strict=True) if not is_familiar]:
         scores.clear(strange, kept=set(bouts) - set(strange))
-        spans = [f"{clock_time(bout.start, 2)} to {clock_time(bout.end, 2)}" for bout in strange]
+    note_strange(scores, path)
+
+
+def note_strange(scores: Scores, path: Path) -> None:
+    if spans := [f"{clock_time(bout.start, 2)} to {clock_time(bout.end, 2)}" for bout in scores.strange]:
         _log.warning("%s: no label where the motion is unlike the training clips: %s", path, some_of(spans))
 
 

@@ -1,6 +1,7 @@
 """The `timeline` verb: what happens when in long recordings."""
 
 import logging
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,16 +14,19 @@ from kinetrace.data.clips import Dataset
 from kinetrace.errors import InputError
 from kinetrace.execution.runtime import PathLike, RunOptions
 from kinetrace.execution.threads import single_threaded_libraries
-from kinetrace.features.footage import Footage, reached, signatures_of
+from kinetrace.features.footage import Footage, reached
 from kinetrace.features.inputs import expand
-from kinetrace.features.pipeline import stream_features
+from kinetrace.features.keys import ContentKey
+from kinetrace.features.pipeline import features_of, stream_features
 from kinetrace.features.selection import Selection
+from kinetrace.features.summary import Summary
 from kinetrace.model.model import Model, as_model
 from kinetrace.model.options import runtime_for
 from kinetrace.timelines.agreement import count_agreement
 from kinetrace.timelines.intervals import ByClass, Limits
-from kinetrace.timelines.judging import scores_along
+from kinetrace.timelines.judging import note_strange, scores_along
 from kinetrace.timelines.results import Timeline
+from kinetrace.timelines.saved_scores import Judged, SavedScores
 from kinetrace.timelines.sliding import in_windows, usual_window
 from kinetrace.timelines.truth import read_truth, true_intervals, true_scoring, within
 from kinetrace.video.clock import Clock, Grid, Length, required_clock
@@ -152,20 +156,38 @@ def _timelines(
     tables = read_truth(AnnotationFile.of(truth), paths, model.classes) if truth is not None and paths else {}
     analysis = in_windows(model.recipe.for_timelines, Grid(length or usual_window(model), pace or _BACKBONE_STEP))
 
-    def judged(path: Path, features: Selection) -> Timeline | InputError:
-        if reason := model.cannot_judge(features):
-            return InputError(path, reason)
-        try:
-            with single_threaded_libraries():
-                scores = scores_along(model, features, path, runtime, window=length, always_label=always_label)
-            found = Timeline.of(path, features.summary, model.classes, scores, limits)
-            found = _sampled(found, required_clock(features.summary.clock, path), pace) if pace else found
-            return _measured(found, tables[path], model, features) if path in tables else found
-        except InputError as error:
-            return error
+    settings = [repr((length, analysis.grid)), always_label, runtime.source_fps, str(runtime.weights), runtime.device]
+    saved = SavedScores(model, settings, runtime.feature_cache)
 
-    for path, features in zip(paths, stream_features(paths, analysis, runtime), strict=True):
-        yield features if isinstance(features, InputError) else judged(path, features)
+    def judge(path: Path, features: Selection | InputError) -> Judged:
+        if isinstance(features, InputError):
+            raise features
+        if reason := model.cannot_judge(features):
+            raise InputError(path, reason)
+        with single_threaded_libraries():
+            scores = scores_along(model, features, path, runtime, window=length, always_label=always_label)
+        saved.keep(path, judged := Judged(features.summary, scores))
+        return judged
+
+    def recall(path: Path, key: ContentKey) -> Judged:
+        if not (judged := saved.load(key)):
+            return judge(path, features_of(path, analysis, runtime))
+        for problem in judged.summary.problems:
+            _log.warning("%s: %s", path, problem)
+        note_strange(judged.scores, path)
+        return judged
+
+    keys = [key if saved.has(key) else None for key in map(saved.key_of, paths)]
+    fresh = stream_features([path for path, key in zip(paths, keys, strict=True) if not key], analysis, runtime)
+    for path, key in zip(paths, keys, strict=True):
+        try:
+            summary, scores = recall(path, key) if key else judge(path, next(fresh))
+            found = Timeline.of(path, summary, model.classes, scores, limits)
+            found = _sampled(found, required_clock(summary.clock, path), pace) if pace else found
+            yield _measured(found, tables[path], model, summary) if path in tables else found
+        except InputError as error:
+            yield error
+    deque(fresh, maxlen=0)  # nothing is left, but this ends its progress and trims the cache
 
 
 def _sampled(found: Timeline, clock: Clock, pace: Length) -> Timeline:
@@ -173,13 +195,13 @@ def _sampled(found: Timeline, clock: Clock, pace: Length) -> Timeline:
     return replace(found, times=times, scores=np.c_[*(np.interp(times, found.times, s) for s in found.scores.T)])
 
 
-def _measured(found: Timeline, rows: Dataset, model: Model, features: Selection) -> Timeline:
-    clock = required_clock(features.summary.clock, found.path)
+def _measured(found: Timeline, rows: Dataset, model: Model, summary: Summary) -> Timeline:
+    clock = required_clock(summary.clock, found.path)
     scoring = true_scoring(rows, clock)
     true, area = within(true_intervals(scoring.bouts, model.classes), scoring.stated), scoring.stated
     names, trained = (
         list(dict.fromkeys([*model.actions, *(t.label for t in true)])),
-        _trained_stretches(model, features),
+        _trained_stretches(model, summary),
     )
     tally, onset_errors = count_agreement(within(found.intervals, area), true, names, clock, area, trained)
     agreement = tally.agreement(names, onset_errors)
@@ -193,8 +215,10 @@ def _measured(found: Timeline, rows: Dataset, model: Model, features: Selection)
     return replace(found, truth=true, scored=area, agreement=agreement)
 
 
-def _trained_stretches(model: Model, features: Selection) -> list[tuple[float, float]]:
+def _trained_stretches(model: Model, summary: Summary) -> list[tuple[float, float]]:
     """Where the model has seen this video or a copy of it, in this video's seconds."""
-    (own,), trained = model.seen.beside([Footage(features.fingerprint, 0, np.inf)], signatures_of([features]))
+    (own,), trained = model.seen.beside(
+        [Footage(summary.fingerprint, 0, np.inf)], {summary.fingerprint: summary.signature}
+    )
     seen = reached((each for each in trained if each.video == own.video), model.recipe.analysis, at_least=0)
     return [(each.start - own.start, each.end - own.start) for each in seen]

@@ -9,10 +9,9 @@ from kinetrace.data.annotations.boris import VARIABLES, Bout, Event, Observation
 from kinetrace.data.annotations.columns import key_of
 from kinetrace.data.annotations.entries import NO_STOP, Reading
 from kinetrace.data.annotations.sheets import Sheet
-from kinetrace.data.times import decimal_mark, parse_seconds
+from kinetrace.data.times import parse_seconds
 
 _FILES = ("media file name", "media file path", "media file")
-_TIMES = ("time", "start (s)", "stop (s)")
 _NOTHING = ("", "NA", "Not found")
 
 _Cells = dict[str, str]
@@ -26,7 +25,6 @@ def is_boris_export(keys: Collection[str]) -> bool:
 def read_boris_export(reading: Reading, sheet: Sheet) -> None:
     keys = list(map(key_of, sheet.header))
     rows = {row.place: dict(zip(keys, row.cells, strict=True)) for row in sheet.rows(reading.source)}
-    mark = decimal_mark(row.get(name, "") for row in rows.values() for name in _TIMES) or sheet.usual_mark or "."
     # The old tabular export says above its header what the others have in columns.
     above = {key_of(row[0]): row[1] for row in sheet.preamble if len(row) > 1}
     players = "|".join(
@@ -38,7 +36,7 @@ def read_boris_export(reading: Reading, sheet: Sheet) -> None:
         observations[whole.get("observation id", "")][place] = whole
     unfilmed = []
     for name, own in observations.items():
-        export = _Export(reading, own, mark)
+        export = _Export(reading, own)
         if (observation := export.observation(name)).files:
             add_observation(reading, observation, export.bouts())
         else:
@@ -49,8 +47,8 @@ def read_boris_export(reading: Reading, sheet: Sheet) -> None:
 class _Export:
     """The rows of one observation, by their places."""
 
-    def __init__(self, reading: Reading, rows: dict[str, _Cells], mark: str) -> None:
-        self._reading, self._rows, self._mark = reading, rows, mark
+    def __init__(self, reading: Reading, rows: dict[str, _Cells]) -> None:
+        self._reading, self._rows = reading, rows
 
     def observation(self, name: str) -> Observation:
         place, first = next(iter(self._rows.items()))
@@ -95,7 +93,8 @@ class _Export:
         if (cell := row.get(name, "")) in (*_NOTHING, "UNPAIRED"):
             return None
         try:
-            return parse_seconds(cell.removeprefix("-"), self._mark) * (-1 if cell.startswith("-") else 1)
+            # BORIS never marks thousands, so a comma is a spreadsheet's decimal mark.
+            return parse_seconds(cell.removeprefix("-").replace(",", "."), ".") * (-1 if cell.startswith("-") else 1)
         except ValueError as error:
             raise self._reading.error(f"{place}: the {name} {cell!r} {error}") from None
 
