@@ -38,8 +38,8 @@ def test_an_observation_of_several_files(convert, caplog):
     ]
     assert "of no video, so they are left out: 'in the field'" in caplog.text
     assert convert("p.boris", None, columns={"label": "label+modifiers"}, where={"Subject": "M1"})[0][1] == "run fast"
-    with pytest.raises(InputError, match="no row has such a subject; there are 'm1', ''"):
-        convert("p.boris", None, where={"subject": "m2"})
+    with pytest.raises(InputError, match="no row has the subject 'm2'; there are 'm1', ''"):
+        convert("p.boris", None, where={"subject": ["m1", "m2"]})
 
 
 def test_times_that_need_an_earlier_video_wait_for_it(convert, tmp_path):
@@ -100,6 +100,7 @@ def test_columns_of_marks_are_for_the_video_that_they_are_named_after(convert, t
         convert("rat_labels.csv", text)
     write_video(tmp_path / "rat.mp4", moving_square(4))
     assert convert("rat_labels.csv", text) == [("rat.mp4", "swim", 0, 0.08), ("rat.mp4", "stop", 0.04, 0.08)]
+    (tmp_path / "out.csv").unlink()
     assert [clip.span for clip in kinetrace.read_dataset(tmp_path).clips if clip.marks_scored] == [(0, 3)]
 
 
@@ -107,10 +108,10 @@ def test_videos_are_found_by_name_but_never_guessed(tmp_path):
     for name in ("day1/a.mp4", "day2/a.mp4", "day2/b.mp4", "day2/c.mp4"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    names = ["D:\\lab\\Day2\\A.MP4", "a.mp4", "x/b.mp4", "y/b.mp4", "day1/c.mp4"]
+    names = ["D:\\lab\\Day2\\A.MP4", "a.mp4", "/x/b.mp4", "/y/b.mp4", "day1/c.mp4", "day3/c.mp4"]
     (tmp_path / "t.csv").write_text(table("video,label", [(name, "run") for name in names]))
     data = kinetrace.read_dataset(tmp_path / "t.csv")
-    assert data.paths == [tmp_path / "day2/a.mp4", tmp_path / "day1/c.mp4"]
+    assert data.paths == [tmp_path / "day2/a.mp4", tmp_path / "day1/c.mp4", tmp_path / "day3/c.mp4"]
     assert [fault.cause[:36] for fault in data.faults] == [
         "line 3: a.mp4 matches several videos",
         "line 4: x/b.mp4, y/b.mp4 seem to be ",
@@ -123,6 +124,8 @@ def test_videos_are_found_by_name_but_never_guessed(tmp_path):
         ("t.csv", "video,label,from,to\na,x,0.13,0.27\na,x,0.48,1.02\n", "If 0.13 means 0:13"),
         ("t.csv", "video,label,from,to\na,x,58:10.5,59:00.0\na,x,01:02.5,01:09.0\n", "line 3: .*lost their hours"),
         ("t.csv", "video,label,from,to\na,x,00:00:01:10,00:00:02:00\n", "line 2: .*is a timecode.*--frame-rate"),
+        ("t.csv", "video,label,start_frame,duration\na,x,100,50\n", "unknown column 'start_frame'"),
+        ("t.csv", 'video,label,from,to,note\na,x,1,2,"odd\na,y,3,4,\n', "is a quotation mark missing"),
         ("t.csv", "video,file,label\na,b,x\n", "its path may be in 'video' or 'file'"),
         ("t.csv", "weight,age\n1.5,3\n", "is a table of 'weight', 'age'"),
         ("t.json", '{"images": []}', "is JSON with the keys 'images', but not"),
@@ -137,6 +140,16 @@ def test_videos_are_found_by_name_but_never_guessed(tmp_path):
 def test_bad_files_say_what_they_are(convert, name, text, message):
     with pytest.raises(InputError, match=f"{name}: .*{message}"):
         convert(name, text)
+
+
+def test_brief_bouts_are_not_taken_for_minutes(convert):
+    rows = [("a.mp4", "flick", f"{start}.00", f"{start}.40") for start in range(3, 60, 3)]
+    assert convert("t.csv", table("path,label,start,end", rows))[0][2:] == (3, 3.4)
+
+
+def test_every_fifth_frame(convert):
+    text = "frame,label\n0,walk\n5,walk\n10,sit\n15,sit\n"
+    assert convert("a.csv", text, frame_rate=10) == [("a", "walk", 0, 1), ("a", "sit", 1, 2)]
 
 
 def test_workbooks_that_cannot_be_used(convert, tmp_path):

@@ -66,6 +66,10 @@ def convert(annotations: PathLike | AnnotationFile, output: PathLike, *, source_
     found = read_annotations(given)
     if not found.entries:
         raise InputError(found.source, f"is a {found.format} with no labels of any video")
+    if given.videos and (missing := sorted({e.video.name for e in found.entries if not e.video.exists()})):
+        _log.warning(
+            "%s: these videos are not found, and keep the names that they had: %s", found.source, some_of(missing)
+        )
     entries = list(_usable(found, list(_in_seconds(found, source_fps)), source_fps))
     if not entries:
         raise InputError(found.source, "none of its rows can be used")

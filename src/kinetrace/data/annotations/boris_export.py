@@ -19,7 +19,8 @@ _Cells = dict[str, str]
 
 def is_boris_export(keys: Collection[str]) -> bool:
     is_tabular = "time" in keys and ("status" in keys or "behavior type" in keys)
-    return "behavior" in keys and (is_tabular or {"observation id", "start (s)", "stop (s)"} <= set(keys))
+    is_boris = "behavior" in keys and ("observation id" in keys or "media file path" in keys)
+    return is_boris and (is_tabular or {"start (s)", "stop (s)"} <= set(keys))
 
 
 def read_boris_export(reading: Reading, sheet: Sheet) -> None:

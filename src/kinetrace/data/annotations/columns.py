@@ -33,8 +33,8 @@ _NAMES = {
     "start": ("start", f"(t ?|time |(temporal )?segment )?({_START})|t ?min|t0"),
     "end": ("end", f"(t ?|time |(temporal )?segment )?({_END})|t ?max|t1"),
     "duration": ("duration", "dur|length"),
-    "start_frame": (f"({_START}) ?frame|frame ?({_START})",),
-    "end_frame": (f"({_END}) ?frame|frame ?({_END})",),
+    "start_frame": (f"({_START}) ?frames?|frame ?({_START})",),
+    "end_frame": (f"({_END}) ?frames?|frame ?({_END})",),
     "frame": ("frame", "frame ?(number|no|nr|num|index|idx|id)"),
     "time": ("time|timestamp",),
 }

@@ -97,12 +97,12 @@ class Reading:
     def __init__(self, source: Path, given: AnnotationFile, videos: Videos) -> None:
         self.source, self.given, self.videos = source, given, videos
         self.entries, self.faults = list[Entry](), list[InputError]()
-        self._wanted = {
+        self.wanted = {
             key_of(name): {plain_name(str(each)) for each in ([own] if isinstance(own, str | int) else own)}
             for name, own in given.where.items()
         }
         self._parts = {role: _parts(name) for role, name in given.columns.items() if role in TEXT_ROLES}
-        self.columns, self.passed_over = dict[str, None](), defaultdict[str, dict[str, None]](dict)
+        self.columns, self.values = dict[str, None](), defaultdict[str, dict[str, None]](dict)
 
     def add(self, place: str, cells: Mapping[str, str], segment: Segment | None, fault: str | None = None) -> None:
         if (chosen := self.chosen(cells)) is not None:
@@ -111,10 +111,10 @@ class Reading:
     def chosen(self, cells: Mapping[str, str]) -> dict[str, str] | None:
         """The cells that are filled, in the columns that the user named; or None for a row that is not wanted."""
         self.columns.update(dict.fromkeys(cells))
-        for name, values in self._wanted.items():
-            if plain_name(cells.get(name, "")) not in values:
-                self.passed_over[name][cells.get(name, "")] = None
-                return None
+        for name in self.wanted:
+            self.values[name][cells.get(name, "")] = None
+        if any(plain_name(cells.get(name, "")) not in values for name, values in self.wanted.items()):
+            return None
         named = {role: " ".join(filter(None, map(cells.get, parts))) for role, parts in self._parts.items()}
         used = {part for parts in self._parts.values() for part in parts}
         others = {name: cell for name, cell in cells.items() if name not in used}
@@ -130,7 +130,7 @@ class Reading:
 
     def check_names(self) -> None:
         """Refuse a column that the user named and no row has."""
-        for name in (*self._wanted, *(part for parts in self._parts.values() for part in parts)):
+        for name in (*self.wanted, *(part for parts in self._parts.values() for part in parts)):
             if self.columns and name not in self.columns:
                 raise self.error(f"has no column {name!r}; {suggestion(name, self.columns)}")
 

@@ -79,7 +79,8 @@ def read_sheets(reading: Reading, sheets: Sequence[Sequence[Sheet]]) -> Format:
     others = [repr(ways[0].name) for ways, table in zip(sheets, found, strict=True) if not table]
     reading.note("these sheets have no table of labels, so they are left out", others)
     for table in tables:
-        table.read(reading, replace(table.sheet, among_others=len(tables) > 1))
+        is_named = len(tables) > 1 or (len(sheets) > 1 and reading.video(table.sheet.name).is_file())
+        table.read(reading, replace(table.sheet, is_named=is_named))
     return tables[0].kind
 
 

@@ -20,6 +20,7 @@ _UNSCORED = {"-1", "-1.0"}  # as DeepEthogram marks a frame that no one has look
 _MARKS = _ON | _OFF | _UNSCORED
 _KEPT = (*TEXT_ROLES, "subject", "sheet")
 _SAMPLE_ROWS = 20
+_MOST_STRIDE = 30
 
 
 def has_frames(sheet: Sheet, header: Header) -> bool:
@@ -72,7 +73,7 @@ def _segments(reading: Reading, sheet: Sheet, header: Header) -> Iterator[tuple[
     """With no column for it, a row's frame is in a first column that has no name, or else is counted."""
     role = "time" if "time" in header.roles else "frame"
     column = header.roles.get(role, None if header.keys[0] else 0)
-    period, mark = _period(sheet, header) if role == "time" else 1, _mark(sheet, column or 0)
+    period, mark = _period(sheet, header) if role == "time" else _stride(sheet, column), _mark(sheet, column or 0)
     for number, row in enumerate(sheet.rows(reading.source)):
         cell = str(number) if column is None else row.cells[column]
         try:
@@ -85,6 +86,13 @@ def _segments(reading: Reading, sheet: Sheet, header: Header) -> Iterator[tuple[
 def _first_cells(sheet: Sheet, column: int) -> list[str]:
     rows = islice(sheet.read(), sheet.header_index + 1, sheet.header_index + _SAMPLE_ROWS)
     return [row.cells[column] for row in rows if column < len(row.cells)]
+
+
+def _stride(sheet: Sheet, column: int | None) -> int:
+    """Where every few frames were scored, each stands for those up to the next."""
+    numbers = [] if column is None else [int(cell) for cell in _first_cells(sheet, column) if cell.isdecimal()]
+    steps = [later - earlier for earlier, later in pairwise(numbers)]
+    return steps[0] if len(steps) > 1 and len(set(steps)) == 1 and 0 < steps[0] <= _MOST_STRIDE else 1
 
 
 def _mark(sheet: Sheet, column: int) -> str | None:

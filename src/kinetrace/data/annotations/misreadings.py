@@ -9,7 +9,7 @@ from kinetrace.data.annotations.entries import Entry, Reading
 from kinetrace.data.annotations.timing import seconds_of
 
 _HOUR = 3600
-_TELLING_TIMES = 12  # so many fractions of a second are all under 0.6 once in 500 tables
+_TELLING_FRACTIONS = 12  # so many fractions of a second are all under 0.6 once in 500 tables
 
 
 def check_one_meaning(
@@ -19,7 +19,7 @@ def check_one_meaning(
     timed = [(entry, entry.segment.start, entry.segment.end) for entry in entries if entry.segment and not entry.fault]
     if not timed:
         return
-    if not has_unit and (example := _minutes_with_a_point(cells, [each[1:] for each in timed])):
+    if not has_unit and (example := _minutes_with_a_point(cells, timed)):
         raise reading.error(
             f"its times may be minutes and seconds, since none has a fraction of .60 or more. If {example} means "
             f"{re.sub('[.,]', ':', example)}, write that; if they are seconds, name the column 'start (s)'"
@@ -35,15 +35,18 @@ def check_one_meaning(
         )
 
 
-def _minutes_with_a_point(cells: Sequence[str], spans: Sequence[tuple[float, float]]) -> str | None:
+def _minutes_with_a_point(cells: Sequence[str], timed: Sequence[tuple[Entry, float, float]]) -> str | None:
     """A cell that shows it. Less will do where as seconds the bouts would be very brief, and all at the start."""
     if not all(re.fullmatch(r"\d+([.,][0-5]\d?)?", cell) for cell in cells):
         return None
-    telling = [cell for cell in dict.fromkeys(cells) if not re.fullmatch(r"\d+([.,](00?|50?|25))?", cell)]
-    is_crowded = statistics.median(end - start for start, end in spans) < 0.6 and max(map(max, spans)) < 10
-    if len(telling) < (2 if is_crowded else _TELLING_TIMES):
+    fractions = {round(100 * time) % 100 for each in timed for time in each[1:]} - {0, 25, 50}
+    last, _, latest = max(timed, key=lambda each: each[2])
+    is_crowded = statistics.median(end - start for _, start, end in timed) < 0.6 and latest < 10
+    if len(fractions) < (2 if is_crowded else _TELLING_FRACTIONS):
         return None
-    return next((cell for cell in telling if re.search(r"[.,]\d\d", cell)), None)
+    if (seconds := seconds_of(last.video)) and 60 * int(latest) + 100 * (latest % 1) > seconds + 2:
+        return None
+    return next((cell for cell in cells if re.search(r"[.,]\d[1-9]", cell)), None)
 
 
 def _past_an_hour(timed: Sequence[tuple[Entry, float, float]]) -> str | None:

@@ -15,7 +15,7 @@ from kinetrace.data.annotations.formats import SUFFIXES, Format, read_file, read
 from kinetrace.data.annotations.sheets import Row, Sheet
 from kinetrace.data.annotations.timing import info_of, seconds_of
 from kinetrace.data.annotations.videos import Videos
-from kinetrace.data.clips import IN_MEMORY, spellings
+from kinetrace.data.clips import IN_MEMORY, plain_name, spellings
 from kinetrace.errors import InputError
 from kinetrace.execution.overwriting import is_result
 from kinetrace.text import some_of
@@ -97,8 +97,8 @@ def is_annotation_file(path: Path) -> bool:
 
 def annotation_files(folder: Path) -> list[Path]:
     """A model's own results may lie among them, and are no labels until they have been corrected."""
-    found = files_for_videos(folder) or filter(is_annotation_file, visible_entries(folder))
-    return [file for file in found if not is_result(file)]
+    found = {*files_for_videos(folder), *filter(is_annotation_file, visible_entries(folder))}
+    return [file for file in sorted(found) if not is_result(file)]
 
 
 def files_for_videos(folder: Path) -> list[Path]:
@@ -116,9 +116,12 @@ def _finished(
         name = f"{reading.source.relative_to(source)}, " if reading.source != source else ""
         entries += [entry._replace(place=name + entry.place) for entry in _on_own_clocks(reading, kind)]
         faults = faults + reading.faults
-    if not entries and (others := done[0][0].passed_over):
-        name, values = next(iter(others.items()))
-        raise InputError(source, f"no row has such a {name}; there are {some_of(list(map(repr, values)), 10)}")
+    for name, wanted in done[0][0].wanted.items():
+        values = {value: None for reading, _ in done for value in reading.values[name]}
+        if absent := sorted(wanted - set(map(plain_name, values))):
+            raise InputError(
+                source, f"no row has the {name} {absent[0]!r}; there are {some_of(list(map(repr, values)), 10)}"
+            )
     if faults and not entries:
         raise faults[0]
     _unify(source, entries)

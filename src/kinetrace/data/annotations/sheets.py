@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import charset_normalizer
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from kinetrace.errors import InputError
-from kinetrace.text import clock_time
+from kinetrace.text import clock_time, some_of
 
 _log = logging.getLogger("kinetrace")
 
@@ -51,8 +51,8 @@ class Sheet:
         In text.
     text
         All of that.
-    among_others
-        Whether its workbook has other tables of labels.
+    is_named
+        Whether its name counts: it is one of several tables, or has the name of a video.
     header_index
         Which of the rows has the columns' names.
     """
@@ -61,7 +61,7 @@ class Sheet:
     name: str | None = None
     separator: str | None = None
     text: str = ""
-    among_others: bool = False
+    is_named: bool = False
     header_index: int = 0
 
     def headed(self) -> Iterator[tuple["Sheet", list[str]]]:
@@ -90,9 +90,15 @@ class Sheet:
             if any(cells[width:]):
                 advice = f"; quote a name that has a {self.separator!r}" if self.separator else ""
                 raise InputError(source, f"{place} has more cells than the header{advice}")
+            if self.separator and any(_holds_rows(cell, self.separator, width) for cell in cells if "\n" in cell):
+                raise InputError(source, f"{place} ends a cell that holds other rows; is a quotation mark missing?")
             is_header = cells[0].casefold() == folded[0] and [cell.casefold() for cell in cells] == folded
             if not (is_header or (cells[0].startswith("#") and not any(cells[1:]))):
                 yield Row(place, cells[:width] + [""] * (width - len(cells)))
+
+
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    return any(line.count(separator) >= max(width - 2, 2) for line in cell.split("\n")[1:])
 
 
 def text_of(source: Path, content: bytes) -> str:
@@ -135,13 +141,16 @@ def workbook_sheets(source: Path, content: bytes) -> list[Sheet]:
         if zipfile.is_zipfile(io.BytesIO(content)):
             _check_unpacked(source, content)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+        names = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
         values = {
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             for name in names
         }
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise InputError(source, f"is a workbook that cannot be read ({error})") from None
+    if hidden := [repr(each.name) for each in sheets if each.name not in names]:
+        _log.warning("%s: these sheets are hidden, so they are left out: %s", source, some_of(hidden))
     values = {name: rows for name, rows in values.items() if rows}
     return [
         Sheet(partial(_workbook_rows, rows, f"sheet {name!r}, " if len(values) > 1 else ""), name)

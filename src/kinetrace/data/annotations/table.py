@@ -59,7 +59,7 @@ def text_cells(reading: Reading, sheet: Sheet, header: Header, row: Row) -> dict
     }
     if any("\n" in row.cells[index] or "\0" in row.cells[index] for index in header.roles.values()):
         raise reading.error(f"{row.place} has a cell of several lines; is a quotation mark missing?")
-    if sheet.among_others and sheet.name:
+    if sheet.is_named and sheet.name:
         cells |= {"sheet": sheet.name} if "path" in header.roles else {"path": sheet.name}
     if "path" in header.roles and not row.cells[header.roles["path"]]:
         raise reading.error(f"{row.place} has no path; fill it in on every row")
@@ -85,6 +85,7 @@ def _check_times_are_read(reading: Reading, header: Header, rows: Sequence[Row])
     names = [name for index, name in enumerate(header.keys) if index not in header.roles.values()]
     starts, ends = ([name for name in header.keys if re.search(like, name)] for like in (_LIKE_START, _LIKE_END))
     times = [name for name in names if re.search("time|second|frame", name)] + starts
+    ends += [name for name in header.keys if name.startswith("dur")]
     suspects = starts + ends if starts and ends else times if _are_bouts(rows, header) else []
     if unknown := [name for name in suspects if name in names]:
         raise reading.error(
@@ -127,7 +128,8 @@ class _Times:
         end = values["start"] + values["duration"] if "duration" in values else values.get("end", math.inf)
         segment = Segment(values["start"], round(end, 9), "end_frame" in self._header.roles)
         if len(values) == 1 and not self._header.roles.keys() & {"end", "duration", "end_frame"}:
-            raise self._reading.error(f"{entry.place} has no end; for point events, give --column end=start")
+            name = self._header.keys[self._header.roles["start"]]
+            raise self._reading.error(f"{entry.place} has no end; for point events, give --column end={name}")
         return entry._replace(segment=segment, fault=None if len(values) > 1 else NO_STOP)
 
     def _value(self, entry: Entry, role: str, cell: str) -> float:

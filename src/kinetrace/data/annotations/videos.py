@@ -72,10 +72,11 @@ class Videos:
             if os.path.isfile(path) or (os.path.isdir(path) and not self._named(folder, parts)):  # noqa: PTH112, PTH113
                 self._claims[path][_folded_parts(path.resolve())] = True
                 return path
-        # Where the path leads to a real folder, the video is gone, and a namesake elsewhere is another one.
-        if len(parts) > 1 and os.path.isdir(beside.parent) and not self._is_given:  # noqa: PTH112
-            return beside
         matches = self._named(folder, parts)
+        if parts[1:] and not self._is_given and not re.match(r"[/\\]|\w+:|\.\.", name):
+            # A path within the study is this computer's own, so a namesake in another of its folders is another video.
+            home = beside.parent if os.path.isdir(beside.parent) else folder  # noqa: PTH112
+            matches = [path for path in matches if path.parent == home]
         shared = {path: _shared_folders(parts, _folded_parts(path)) for path in matches}
         best = [path for path in matches if shared[path] == max(shared.values())]
         if len(best) > 1:
