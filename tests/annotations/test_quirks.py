@@ -161,10 +161,16 @@ def test_workbooks_that_cannot_be_used(convert, tmp_path):
     book.save(tmp_path / "far.xlsx")
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
         file.writestr("xl/worksheets/sheet1.xml", bytes(101_000_000))
-    causes = {"minutes": "takes 0:13 for 13 minutes", "far": "reaches column XFD", "big": "unpacks past the limit"}
+    causes = {"minutes": "takes 0:13 for 13 minutes", "far": "reaches column 16,384", "big": "unpacks past the limit"}
     for name, cause in causes.items():
         with pytest.raises(InputError, match=cause):
             convert(f"{name}.xlsx", None)
+    row = '<table:table-row table:number-rows-repeated="1000000">'
+    cell = '<table:table-cell table:number-columns-repeated="90" office:value="1"/>'
+    with zipfile.ZipFile(tmp_path / "repeats.ods", "w") as file:
+        file.writestr("content.xml", row + cell)
+    with pytest.raises(InputError, match="reaches column 90 and row 1,000,000"):
+        convert("repeats.ods", None)
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.eaf", "out.boris"])

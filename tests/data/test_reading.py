@@ -45,7 +45,7 @@ def test_a_clean_table(read, tmp_path):
         CLEAN.replace("Wave,bo,2", "wave ,Bo,2.0").replace("007,bo", "007,Bo").replace("Bo", "bo", 1),
         unicodedata.normalize("NFD", CLEAN),
         CLEAN + CLEAN,
-        CLEAN.replace("fold", "fold,gender,time,duration"),
+        CLEAN.replace("fold", "fold,gender,time,duration,first,last,type"),
     ],
 )
 def test_tables_as_people_save_them(read, text):

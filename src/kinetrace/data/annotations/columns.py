@@ -10,8 +10,8 @@ from kinetrace.data.clips import tidy
 TEXT_ROLES = ("path", "label", "group", "fold", "split")
 TIME_ROLES = ("start", "end", "duration", "start_frame", "end_frame", "frame", "time")
 
-_START = "start|begin|beginning|onset|from|in|first"
-_END = "end|stop|offset|finish|to|until|out|last"
+_START = "start|begin|beginning|onset|from|in"
+_END = "end|stop|offset|finish|to|until|out"
 
 # The names of each role, the clearest first.
 _NAMES = {
@@ -33,8 +33,8 @@ _NAMES = {
     "start": ("start", f"(t ?|time |(temporal )?segment )?({_START})|t ?min|t0"),
     "end": ("end", f"(t ?|time |(temporal )?segment )?({_END})|t ?max|t1"),
     "duration": ("duration", "dur|length"),
-    "start_frame": (f"({_START}) ?frames?|frame ?({_START})",),
-    "end_frame": (f"({_END}) ?frames?|frame ?({_END})",),
+    "start_frame": (f"({_START}|first) ?frames?|frame ?({_START})",),
+    "end_frame": (f"({_END}|last) ?frames?|frame ?({_END})",),
     "frame": ("frame", "frame ?(number|no|nr|num|index|idx|id)"),
     "time": ("time|timestamp",),
 }

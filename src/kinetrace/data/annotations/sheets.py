@@ -4,7 +4,6 @@ import csv
 import datetime
 import io
 import logging
-import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -17,20 +16,18 @@ from typing import NamedTuple
 import charset_normalizer
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from kinetrace.data.annotations.workbook_limits import check_size
 from kinetrace.errors import InputError
 from kinetrace.text import clock_time, some_of
 
 _log = logging.getLogger("kinetrace")
 
 MAX_BYTES = 100_000_000
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 _SEPARATORS = ",;\t|"
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # among more code pages, a few short names are too little to go by
 _MOST_CHAOS = 0.2
 _HEADER_WITHIN_ROWS = 50
-_MAX_CELLS = 20_000_000
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
 
 
 class Row(NamedTuple):
@@ -139,7 +136,7 @@ def workbook_sheets(source: Path, content: bytes) -> list[Sheet]:
     """Those that hold anything."""
     try:
         if zipfile.is_zipfile(io.BytesIO(content)):
-            _check_unpacked(source, content)
+            check_size(source, content, MAX_BYTES)
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
         names = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
@@ -156,21 +153,6 @@ def workbook_sheets(source: Path, content: bytes) -> list[Sheet]:
         Sheet(partial(_workbook_rows, rows, f"sheet {name!r}, " if len(values) > 1 else ""), name)
         for name, rows in values.items()
     ]
-
-
-def _check_unpacked(source: Path, content: bytes) -> None:
-    """Python unpacks no more of a part than it declares. A sheet is held whole, up to its furthest cell."""
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        if sum(part.file_size for part in archive.infolist()) > MAX_BYTES:
-            raise InputError(source, f"is a workbook that unpacks past the limit of {MAX_BYTES / 1e6:g} MB")
-        for part in archive.infolist():
-            with archive.open(part) as file:
-                cells = _FILLED_CELL.findall(file.read(MAX_BYTES))
-            letters = max((letters for letters, _ in cells), key=lambda each: (len(each), each), default=b"")
-            width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
-            if width * (height := max((int(row) for _, row in cells), default=0)) > _MAX_CELLS:
-                reach = f"reaches column {letters.decode()} and row {height:,}"
-                raise InputError(source, f"is a workbook that {reach}, past the limit of {_MAX_CELLS:,} cells")
 
 
 def _workbook_rows(rows: Iterable[Iterable[object]], where: str) -> Iterator[Row]:
