@@ -71,3 +71,9 @@ def test_a_study_that_outgrows_the_cache_goes_on_where_it_stopped(model, tmp_pat
         assert [each.intervals for each in kinetrace.timeline_many(model, videos, **options)] == first
     write_recording(videos[0], [("wave", 3)])
     assert [each.label for each in kinetrace.timeline(model, videos[0], **options).intervals] == ["wave"]
+
+
+def test_what_follows_a_start_with_no_stop_is_not_measured(model, tmp_path):
+    write_recording(tmp_path / "a.mp4", [("jump", 2), (None, 2), ("wave", 2)])
+    (tmp_path / "t.csv").write_text("label,start,end\njump,0,2\nwave,4,\n")
+    assert kinetrace.timeline(model, tmp_path / "a.mp4", truth=tmp_path / "t.csv").scored.tolist() == [[0, 4]]

@@ -14,7 +14,7 @@ from kinetrace.data.clips import Dataset, Scoring, class_named, is_background
 from kinetrace.data.rows import rows_in_seconds
 from kinetrace.data.scoring import scoring_of
 from kinetrace.data.segments import doubts_text, stretch_text
-from kinetrace.data.spans import common, union
+from kinetrace.data.spans import common, union, without
 from kinetrace.errors import InputError
 from kinetrace.text import some_of
 from kinetrace.timelines.intervals import Interval
@@ -54,7 +54,7 @@ def true_scoring(truth: Dataset, clock: Clock) -> Scoring:
     scoring = scoring_of(rows, clock, marked=any(row.marks_scored for row in truth.clips))
     if doubted := [stretch_text(rows[0].path, span) for span in scoring.doubted]:
         _log.warning("%s: %s", truth.source, doubts_text(doubted, "count as background"))
-    return scoring
+    return replace(scoring, stated=without(scoring.stated, union(row.span for row in truth.clips if row.fault)))
 
 
 def true_intervals(bouts: Mapping[str, np.ndarray], classes: Sequence[str]) -> list[Interval]:
