@@ -82,7 +82,7 @@ def test_elans_dependent_tiers_and_tiers_that_are_classes(convert, tmp_path, cap
         ("reach", 1, 3, "default"),
     ]
     kinetrace.read_dataset(tmp_path / "rat.eaf")
-    assert "1 annotations have no text" in caplog.text
+    assert "no text are left out, 1 in all" in caplog.text
     assert "the rows of each tier count together: 'default', 'phase'" in caplog.text
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from kinetrace import InputError, KinetraceError
 from kinetrace.data.clips import class_named
 from kinetrace.data.reading import read_dataset
+from kinetrace.execution.overwriting import stamp
 
 CLEAN = "path,label,group,fold\nv/a.mp4,Wave,ann,1\nv/b é.mp4,Wave,bo,2\nv/c.mp4,007,bo,2\n"
 
@@ -114,7 +115,12 @@ def test_utf_8_is_never_taken_for_another_encoding(read, label):
 
 def test_a_models_results_in_a_folder_are_no_labels(read, tmp_path):
     (tmp_path / "bouts.csv").write_bytes(b"start,end,label,score,path\r\n1.0,2.5,Wave,0.9,v/a.mp4\r\n")
+    stamp(tmp_path / "bouts.csv")
     assert read(CLEAN).clips == read_dataset(tmp_path).clips
+
+
+def test_a_frame_of_each_clip_is_only_a_note(read):
+    assert not read("path,label,frame\na.mp4,x,120\nb.mp4,y,45\n").segmented
 
 
 def test_a_time_and_a_duration_are_a_bout(read):

@@ -77,3 +77,13 @@ def test_what_follows_a_start_with_no_stop_is_not_measured(model, tmp_path):
     write_recording(tmp_path / "a.mp4", [("jump", 2), (None, 2), ("wave", 2)])
     (tmp_path / "t.csv").write_text("label,start,end\njump,0,2\nwave,4,\n")
     assert kinetrace.timeline(model, tmp_path / "a.mp4", truth=tmp_path / "t.csv").scored.tolist() == [[0, 4]]
+
+
+@pytest.mark.parametrize("option", ["--csv", "--frames"])
+def test_a_corrected_table_is_labels(option, run, model_file, tmp_path):
+    write_recording(tmp_path / "a.mp4", [("jump", 2), (None, 2), ("wave", 2)])
+    command, table = ("timeline", model_file, "a.mp4", option, "out/t.csv"), tmp_path / "out/t.csv"
+    assert run(*command)[0] == 0
+    table.write_bytes(corrected := table.read_bytes().replace(b"jump", b"hop"))
+    assert (run(*command)[0], table.read_bytes()) == (2, corrected)
+    assert "hop" in kinetrace.read_dataset("out").classes

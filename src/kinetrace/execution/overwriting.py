@@ -7,7 +7,9 @@ import csv
 import hashlib
 import io
 import mimetypes
+import os
 import re
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -42,6 +44,8 @@ FRAME_COLUMNS = ("path", "frame", "time")
 SEAL = f"kinetrace {'0' * 32}"
 """Stands in a file for its digest, until it is `sealed`."""
 
+_STAMPED = (b"start,end,label,score,path\r\n", ",".join(FRAME_COLUMNS).encode())
+_STAMP_NS = 271_828_000
 _HEAD_BYTES = 65536
 _MAX_BYTES = 1_000_000_000
 _PLACEHOLDER = re.compile(rb"[A-Za-z ]{1,40}\s*")  # a few words hold no data
@@ -62,7 +66,7 @@ def check_replaceable(path: Path, kind: Kind) -> None:
             content = file.read(_HEAD_BYTES if kind in ("model", "network") or path.stat().st_size > _MAX_BYTES else -1)
     except OSError as error:
         raise KinetraceError(f"{path}: cannot be read ({error.strerror}), and will not be overwritten") from None
-    if not content or _RECOGNISERS[kind](content):
+    if not content or (_RECOGNISERS[kind](content) and not _was_saved_again(path, content)):
         return
     if (known := _known_input(path, content)) or not _PLACEHOLDER.fullmatch(content):
         what = known or f"not a {kind} as kinetrace writes it"
@@ -73,8 +77,21 @@ def is_result(path: Path) -> bool:
     """Whether a file is a table of a model's results, as it was written."""
     with suppress(OSError):
         content = path.read_bytes() if path.stat().st_size < _MAX_BYTES else b""
-        return any(is_one(content) for is_one in (_is_timeline, _is_predictions, _is_trials, _is_summary, _is_frames))
+        kinds = (_is_timeline, _is_predictions, _is_trials, _is_summary, _is_frames)
+        return any(is_one(content) for is_one in kinds) and not _was_saved_again(path, content)
     return False
+
+
+def stamp(path: Path) -> None:
+    """Mark a table that users correct. It has no place for a seal, but saving it again changes its time."""
+    with suppress(OSError):
+        os.utime(path, ns=((time.time_ns() // 10**9 - 1) * 10**9 + _STAMP_NS,) * 2)
+
+
+def _was_saved_again(path: Path, content: bytes) -> bool:
+    """A file system that keeps times only to 10 ms or more cannot tell."""
+    fraction = path.stat().st_mtime_ns % 10**9
+    return content.startswith(_STAMPED) and fraction != _STAMP_NS and fraction % 10**7 != 0
 
 
 def sealed(content: bytes) -> bytes:

@@ -10,7 +10,7 @@ from kinetrace.data.annotations.columns import meaning_of
 from kinetrace.data.annotations.frame_table import CLASS_PREFIX
 from kinetrace.data.spans import covered
 from kinetrace.errors import KinetraceError
-from kinetrace.execution.overwriting import FRAME_COLUMNS, SUMMARY_COLUMNS, check_replaceable
+from kinetrace.execution.overwriting import FRAME_COLUMNS, SUMMARY_COLUMNS, check_replaceable, stamp
 from kinetrace.report.scored_video import path_from
 from kinetrace.report.tables import write_csv
 from kinetrace.timelines.agreement import spans_of
@@ -76,3 +76,4 @@ def write_frame_table(timelines: Sequence[Timeline], path: Path) -> None:
             yield from ((video, number, *row) for number, row in enumerate(zip(starts.tolist(), *marks, strict=True)))
 
     write_csv(path, rows())
+    stamp(path)

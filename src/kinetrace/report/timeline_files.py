@@ -7,7 +7,7 @@ from pathlib import Path
 from kinetrace.data.annotations.entries import Entry
 from kinetrace.data.clips import Segment
 from kinetrace.execution.files import replacing
-from kinetrace.execution.overwriting import check_replaceable
+from kinetrace.execution.overwriting import check_replaceable, stamp
 from kinetrace.execution.runtime import PathLike
 from kinetrace.report.scored_video import ScoredVideo, path_from
 from kinetrace.report.tables import write_csv
@@ -23,6 +23,7 @@ def write_timeline_csv(timelines: Iterable[Timeline], path: PathLike) -> None:
         video = path_from(Path(path).parent, found.path)
         rows += [(each.start, each.end, each.label, each.score, video) for each in found.intervals]
     write_csv(Path(path), [("start", "end", "label", "score", "path"), *rows])
+    stamp(Path(path))
 
 
 def scored_video(found: Timeline) -> ScoredVideo:

@@ -52,7 +52,7 @@ def is_boris_project(content: Any) -> bool:
 def read_boris_project(reading: Reading, content: Any) -> None:
     project = msgspec.convert(content, _Project, strict=False)
     states = {each.code for each in project.behaviors_conf.values() if "state" in each.type.lower()}
-    unfilmed, empty, other_views = [], [], []
+    unfilmed, empty, other_views, used = [], [], [], set[str]()
     for name, own in project.observations.items():
         players = own.file if isinstance(own.file, dict) else {str(n): [file] for n, file in enumerate(own.file, 1)}
         files, offset = players.get("1", []), own.offset or 0.0
@@ -70,12 +70,15 @@ def read_boris_project(reading: Reading, content: Any) -> None:
             offset += next(iter(own.media_info.media_creation_time.values()))
         other_views += [file for player, others in players.items() if player != "1" for file in others]
         bouts = list(paired(_events(name, msgspec.convert(own.events, list[_Event], strict=False), states)))
+        used.update(bout.cells["label"] for bout in bouts)
         if any(own.interval):
             start, end = own.interval[0], own.interval[1] or sum(own.media_info.length.get(f, 0) for f in files)
             bouts.append(Bout(f"observation {name!r}", {"label": SCORED}, start + offset, end + offset))
         variables = {role: str(own.independent_variables.get(key, "")) for key, role in VARIABLES.items()}
         bouts = [bout._replace(cells=bout.cells | variables) for bout in bouts]
         add_observation(reading, Observation(name, files, own.media_info.length, offset), bouts)
+    undefined = sorted(used - {each.code for each in project.behaviors_conf.values()})
+    reading.note("these behaviours are not in the ethogram, so their events are taken for points", undefined)
     reading.note("these observations are of no video, so they are left out", unfilmed)
     reading.note("these observations have no events, so they are left out", empty)
     reading.note("only the first player's videos get the labels, and not", dict.fromkeys(other_views))

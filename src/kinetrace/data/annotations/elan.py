@@ -67,7 +67,7 @@ def _read_document(reading: Reading, root: Element) -> None:
                 end = start if 0 <= end - start <= POINT_MILLISECONDS else end
                 segment = Segment(round(start + origin) / 1000, round(end + origin) / 1000)
                 reading.add(place, cells | {"label": value or own_label}, segment)
-    reading.note(f"{len(blank):,} annotations have no text, so they are left out; they are in", dict.fromkeys(blank))
+    reading.note(f"annotations with no text are left out, {len(blank):,} in all, in the tiers", dict.fromkeys(blank))
 
 
 def _media_name(descriptor: Element) -> str:

@@ -127,7 +127,11 @@ def _read_json(reading: Reading, text: str) -> Format:
             except msgspec.ValidationError as error:
                 raise reading.error(f"is a {kind.name} that cannot be read: {error}") from None
             return kind
-    keys = f" with the keys {some_of([repr(key[:30]) for key in content], 6)}" if isinstance(content, dict) else ""
+    keys = (
+        f" with the keys {some_of([repr(key[:30]) for key in content], 6)}"
+        if isinstance(content, dict) and content
+        else ""
+    )
     raise reading.error(f"is JSON{keys}, but not that of BORIS, Label Studio, VIA 3 or ActivityNet")
 
 

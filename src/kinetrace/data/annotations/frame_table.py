@@ -29,6 +29,9 @@ def has_frames(sheet: Sheet, header: Header) -> bool:
         return False
     rows = [row.cells for row in islice(sheet.read(), sheet.header_index + 1, sheet.header_index + _SAMPLE_ROWS)]
     if "frame" in header.roles:
+        paths = [cells[at] for cells in rows if (at := header.roles.get("path", len(cells))) < len(cells)]
+        if len(set(paths)) == len(paths) > 1:  # a list of clips, with a note of some frame of each
+            return False
         return "label" in header.roles or bool(_class_columns(header, rows))
     if "label" in header.roles:
         return "time" in header.roles and header.named("duration") is None and _period(sheet, header) is not None

@@ -98,7 +98,11 @@ def is_annotation_file(path: Path) -> bool:
 def annotation_files(folder: Path) -> list[Path]:
     """A model's own results may lie among them, and are no labels until they have been corrected."""
     found = {*files_for_videos(folder), *filter(is_annotation_file, visible_entries(folder))}
-    return [file for file in sorted(found) if not is_result(file)]
+    if results := sorted(filter(is_result, found)):
+        _log.warning(
+            "%s: these are a model's own results, so they are left out: %s", folder, some_of([f.name for f in results])
+        )
+    return sorted(found.difference(results))
 
 
 def files_for_videos(folder: Path) -> list[Path]:

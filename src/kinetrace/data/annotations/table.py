@@ -24,6 +24,7 @@ def read_table(reading: Reading, sheet: Sheet, header: Header) -> None:
     if "time" in roles and (length := header.named("duration")) is not None and _are_bouts(rows, header):
         roles |= {"start": roles["time"], "duration": length}
     roles.pop("time", None)
+    roles.pop("frame", None)
     _check_times_are_read(reading, header, rows)
     times = {role: index for role, index in roles.items() if role in TIME_ROLES}
     typed = [row.cells[index] for row in rows for index in times.values()]
