@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from kinetrace.data.annotations.boris import VARIABLES
+from kinetrace.data.annotations.columns import VIDEO_COLUMNS
 from kinetrace.execution.files import replacing
 from kinetrace.execution.overwriting import SEAL, check_replaceable, sealed
 from kinetrace.report.scored_video import ScoredVideo, distinct_names, note_lost
@@ -29,7 +29,7 @@ def write_boris(videos: Sequence[ScoredVideo], output: Path, classes: Sequence[s
     for _, _, cells in bouts:
         modifiers[cells["label"]].add(cells.get("modifiers", ""))
     subjects = sorted({cells["subject"] for _, _, cells in bouts if "subject" in cells})
-    variables = [name for name, column in VARIABLES.items() if any(video.shared(column) for video in videos)]
+    variables = [name for name, column in VIDEO_COLUMNS.items() if any(video.shared(column) for video in videos)]
     observations = [_observation(video, output, points, variables) for video in videos]
     project = {
         "time_format": "hh:mm:ss",
@@ -91,7 +91,7 @@ def _observation(video: ScoredVideo, output: Path, points: Collection[str], vari
         "time offset": 0.0,
         "events": _events(video, output, points),
         "observation time interval": [0, 0],
-        "independent_variables": {each: video.shared(VARIABLES[each]) or "" for each in variables},
+        "independent_variables": {each: video.shared(VIDEO_COLUMNS[each]) or "" for each in variables},
         "visualize_spectrogram": False,
         "visualize_waveform": False,
         "close_behaviors_between_videos": False,

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from kinetrace.data.annotations.elan import POINT_MILLISECONDS, PROPERTIES
+from kinetrace.data.annotations.columns import VIDEO_COLUMNS
+from kinetrace.data.annotations.elan import POINT_MILLISECONDS
 from kinetrace.execution.files import replacing
 from kinetrace.execution.overwriting import SEAL, check_replaceable, sealed
 from kinetrace.report.scored_video import ScoredVideo, distinct_names, note_lost
@@ -54,7 +55,7 @@ def _document(video: ScoredVideo, folder: Path) -> Element:
     root, tiers = Element("ANNOTATION_DOCUMENT", _DOCUMENT), _tiers(video)
     header = SubElement(root, "HEADER", MEDIA_FILE="", TIME_UNITS="milliseconds")
     SubElement(header, "MEDIA_DESCRIPTOR", _media(video, folder))
-    properties = {name: video.shared(column) for name, column in PROPERTIES.items()}
+    properties = {name: video.shared(column) for name, column in VIDEO_COLUMNS.items()}
     for name, value in (properties | {"lastUsedAnnotationId": str(len(video.entries))}).items():
         if value:
             SubElement(header, "PROPERTY", NAME=name).text = printable(value)

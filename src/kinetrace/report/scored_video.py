@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
+from kinetrace.data.annotations.columns import VIDEO_COLUMNS
 from kinetrace.data.annotations.entries import Entry
 from kinetrace.text import some_of
 
@@ -78,7 +79,7 @@ def note_lost(videos: Sequence[ScoredVideo], output: Path, kept: Collection[str]
     """Name the columns that a format has no place for. It keeps a group, fold or split of a whole video."""
     lost: dict[str, None] = {}
     for video in videos:
-        whole = [name for name in ("group", "fold", "split") if video.shared(name)]
+        whole = [name for name in VIDEO_COLUMNS.values() if video.shared(name)]
         names = {name: None for entry in video.entries for name in entry.cells}
         lost |= {repr(name): None for name in names if name not in ("path", "label", *whole, *kept)}
     if lost:

@@ -11,9 +11,6 @@ from kinetrace.data.annotations.entries import NO_STOP, PRECEDED_BY, Reading
 from kinetrace.data.annotations.timing import seconds_of
 from kinetrace.data.clips import Segment
 
-VARIABLES = {f"kinetrace {name}": name for name in ("group", "fold", "split")}
-"""The independent variables that stand for a table's columns."""
-
 _LEEWAY_SECONDS = 2.0
 
 
@@ -87,7 +84,8 @@ def paired(events: Iterable[Event]) -> Iterator[Bout]:
 def add_observation(reading: Reading, observation: Observation, bouts: Iterable[Bout]) -> None:
     """Give each bout to its video, in that video's own time. One that runs on into the next is cut there."""
     files, bouts = observation.files, sorted(bouts, key=lambda bout: bout.start)
-    lengths = [observation.lengths.get(name) or seconds_of(reading.video(name)) for name in files]
+    needed = files if observation.total else files[:-1]
+    lengths = [observation.lengths.get(name) or seconds_of(reading.video(name)) for name in needed]
     if (
         observation.total
         and None not in lengths
@@ -96,8 +94,9 @@ def add_observation(reading: Reading, observation: Observation, bouts: Iterable[
         cause = f"lasts {observation.total:g} s, and has videos that the export does not name; give the project itself"
         reading.faults.append(reading.error(f"observation {observation.name!r} {cause}"))
         return
-    known = None not in lengths[:-1]
-    edges = [0.0, *accumulate(length or 0.0 for length in lengths[:-1]), math.inf]
+    earlier = lengths[: len(files) - 1]
+    known = None not in earlier
+    edges = [0.0, *accumulate(length or 0.0 for length in earlier), math.inf]
     for bout in bouts:
         cells = bout.cells | {"observation": observation.name}
         start, end = bout.start - observation.offset, bout.end - observation.offset

@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection
 
-from kinetrace.data.annotations.boris import VARIABLES, Bout, Event, Observation, add_observation, event_cells, paired
-from kinetrace.data.annotations.columns import key_of
+from kinetrace.data.annotations.boris import Bout, Event, Observation, add_observation, event_cells, paired
+from kinetrace.data.annotations.columns import VIDEO_COLUMNS, key_of
 from kinetrace.data.annotations.entries import NO_STOP, Reading
 from kinetrace.data.annotations.sheets import Sheet
 from kinetrace.data.times import parse_seconds
@@ -74,7 +74,7 @@ class _Export:
             modifiers = [part for key, cell in row.items() if key.startswith("modifier") for part in cell.split("|")]
             comments = dict.fromkeys(cell for key, cell in row.items() if key.startswith("comment") and cell)
             cells = event_cells(row.get("subject", ""), row["behavior"], modifiers, "; ".join(comments))
-            cells |= {"path": _file_of(row)} | {role: row.get(key, "") for key, role in VARIABLES.items()}
+            cells |= {"path": _file_of(row)} | {role: row.get(key, "") for key, role in VIDEO_COLUMNS.items()}
             status = (row.get("status") or row.get("behavior type", "")).lower()
             start = self._seconds(place, row, "start (s)" if "start (s)" in row else "time")
             if start is None:

@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from kinetrace.data.annotations.boris import VARIABLES, Bout, Event, Observation, add_observation, event_cells, paired
+from kinetrace.data.annotations.boris import Bout, Event, Observation, add_observation, event_cells, paired
+from kinetrace.data.annotations.columns import VIDEO_COLUMNS
 from kinetrace.data.annotations.entries import Reading
 from kinetrace.data.clips import SCORED
 
@@ -74,7 +75,7 @@ def read_boris_project(reading: Reading, content: Any) -> None:
         if any(own.interval):
             start, end = own.interval[0], own.interval[1] or sum(own.media_info.length.get(f, 0) for f in files)
             bouts.append(Bout(f"observation {name!r}", {"label": SCORED}, start + offset, end + offset))
-        variables = {role: str(own.independent_variables.get(key, "")) for key, role in VARIABLES.items()}
+        variables = {role: str(own.independent_variables.get(key, "")) for key, role in VIDEO_COLUMNS.items()}
         bouts = [bout._replace(cells=bout.cells | variables) for bout in bouts]
         add_observation(reading, Observation(name, files, own.media_info.length, offset), bouts)
     undefined = sorted(used - {each.code for each in project.behaviors_conf.values()})

@@ -10,6 +10,9 @@ from kinetrace.data.clips import tidy
 TEXT_ROLES = ("path", "label", "group", "fold", "split")
 TIME_ROLES = ("start", "end", "duration", "start_frame", "end_frame", "frame", "time")
 
+VIDEO_COLUMNS = {f"kinetrace {name}": name for name in ("group", "fold", "split")}
+"""The columns that ELAN's properties and BORIS's independent variables keep for a whole video, by their names there."""
+
 _START = "start|begin|beginning|onset|from|in"
 _END = "end|stop|offset|finish|to|until|out"
 

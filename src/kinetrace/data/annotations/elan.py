@@ -7,11 +7,9 @@ from typing import NoReturn
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from kinetrace.data.annotations.columns import VIDEO_COLUMNS
 from kinetrace.data.annotations.entries import Reading
 from kinetrace.data.clips import Segment
-
-PROPERTIES = {f"kinetrace {name}": name for name in ("group", "fold", "split")}
-"""The header's properties that stand for a table's columns."""
 
 POINT_MILLISECONDS = 1
 """ELAN has no point events, so its shortest annotation stands for one."""
@@ -44,7 +42,9 @@ def _read_document(reading: Reading, root: Element) -> None:
     reading.note("only the first video gets the labels, and not", names[1:])
     shared = {"path": _media_name(media[0]) if media else ""}
     shared |= {
-        PROPERTIES[n]: each.text or "" for each in root.iter("PROPERTY") if (n := each.get("NAME", "")) in PROPERTIES
+        VIDEO_COLUMNS[n]: each.text or ""
+        for each in root.iter("PROPERTY")
+        if (n := each.get("NAME", "")) in VIDEO_COLUMNS
     }
     origin, spans, blank = int(media[0].get("TIME_ORIGIN", 0)) if media else 0, _spans(root), []
     for tier in root.iter("TIER"):

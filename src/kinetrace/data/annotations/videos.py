@@ -45,12 +45,11 @@ class Videos:
     def namesake(self, file: Path) -> Path:
         """The only video that was given; or that of "a.csv" or "a_labels.csv", which is "a"."""
         if (file, "") not in self._found:
-            given = {path for paths in self._index(None).values() for path in paths} if self._is_given else set()
-            stem = file.stem
+            given, stem = set(self._among or ()), file.stem
             while _loose(stem) not in self._index(file.parent) and (word := re.search(r"[ _.-][^\W\d_]+$", stem)):
                 stem = stem[: word.start()]
             stem = stem if _loose(stem) in self._index(file.parent) else file.stem.removesuffix("_labels")
-            self._found[file, ""] = given.pop() if self._among and len(given) == 1 else self.find(file.parent, stem)
+            self._found[file, ""] = given.pop() if len(given) == 1 else self.find(file.parent, stem)
         return self._found[file, ""]
 
     def doubt(self, video: Path) -> str | None:
