@@ -27,8 +27,7 @@ def drops(model, video):
     decisions, scores = [], []
     for order in (found.shares.argsort(), np.random.default_rng(0).permutation(clip.count)):
         kept = records[np.sort(order[: round(0.8 * clip.count)])]
-        counts = np.array([0, len(kept)])
-        table = TrackTable(kept.dtype, lambda *_, kept=kept: [kept], np.zeros(1), counts, counts, np.zeros(0))
+        table = TrackTable.in_memory(kept, clip.recording.tracker, vars(clip.recording.tracks))
         rest = Selection(replace(clip.recording, tracks=table))
         decisions.append(found.decision - model.head.decide(rest)[index])
         scores.append(found.prediction.scores[found.label] - model.judge(rest).scores[found.label])

@@ -64,5 +64,5 @@ def test_a_file_that_changes_while_it_is_tracked_is_not_kept(video, tmp_path, mo
     begin, cache = sources._VideoPass, Runtime.of(cache=tmp_path / "cache").feature_cache
     monkeypatch.setattr(sources, "_VideoPass", lambda path, *a: begin(write_video(path, moving_square(30)), *a))
     with pytest.raises(InputError, match="it changed while it was in use"):
-        track_table.table_of_file(video, 1, analysis=Analysis(), cache=cache, boxes=None)
+        track_table.tables_of_file(video, 1, analyses=[Analysis()], cache=cache, boxes=None)
     assert cache.usage() == (0, 0)

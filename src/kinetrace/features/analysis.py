@@ -19,6 +19,7 @@ from kinetrace.video.framing import VideoSettings
 from kinetrace.video.motion_maps import STEPS
 from kinetrace.video.pacing import most_steps
 from kinetrace.video.probing import VideoInfo
+from kinetrace.video.regions import Box
 
 # The tracker's patch and limits, in pixels and frames, were made for video of about this kind.
 _SIZES = (120, 160, 200, 240)
@@ -89,6 +90,10 @@ class Analysis:
         window = max(window, 4 * STEPS) if self.maps else window
         widening = max(max(length, hop) - seconds * self.video.fps, 0)
         return (widening + length + window) / 2 / self.video.fps
+
+    def within(self, region: Box | None) -> Self:
+        """The same of a region, which takes the place of any crop."""
+        return replace(self, video=replace(self.video, crop=tuple(region), crop_frame=None)) if region else self
 
     def settled_by(self, videos: Sequence[VideoInfo]) -> Self:
         """Fill in the size, rate and crop frame that the user left open, from the typical video.

@@ -40,7 +40,8 @@ class CachedRows:
     key: ContentKey
     begin: Callable[[int], RowSource]
 
-    def _index(self) -> dict[str, np.ndarray] | None:
+    def looked_up(self) -> dict[str, np.ndarray] | None:
+        """The index, if it is in the cache."""
         with self.cache.read(self.key.hex) as entry:
             if entry is None:
                 return None
@@ -52,13 +53,16 @@ class CachedRows:
 
     def found(self, threads: int) -> dict[str, np.ndarray]:
         """The index, from the cache or else from a pass. With no `threads`, that raises `NotCachedError`."""
-        if index := self._index():
+        if index := self.looked_up():
             return index
         if not threads:
             raise NotCachedError
-        done = self.begin(threads)
-        self.cache.write(self.key.hex, self._content(done))
-        return done.index()
+        return self.store(self.begin(threads))
+
+    def store(self, source: RowSource) -> dict[str, np.ndarray]:
+        """Make a pass. Returns its index."""
+        self.cache.write(self.key.hex, self._content(source))
+        return source.index()
 
     def hold(self) -> None:
         reserve(self.key.hex, self, partial(self.cache.open_oversized, self.key.hex))

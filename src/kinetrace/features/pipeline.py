@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +24,7 @@ from kinetrace.features.map_table import SLICE, MapTable, maps_of_file, maps_of_
 from kinetrace.features.people import PeopleSettings, find_people, load_detector
 from kinetrace.features.selection import Recording, Selection
 from kinetrace.features.summary import Summary
-from kinetrace.features.track_table import TrackTable, table_of_file, table_of_frames
+from kinetrace.features.track_table import TrackTable, table_of_frames, tables_of_file
 from kinetrace.features.window_features import WindowExtractor
 from kinetrace.features.window_table import WindowTable
 from kinetrace.networks.loading import load_backbone, single_threaded_networks
@@ -31,6 +32,7 @@ from kinetrace.networks.settings import BackboneSettings
 from kinetrace.trajectories.text_input import is_stored
 from kinetrace.video.framing import VideoSettings
 from kinetrace.video.reading import Reader
+from kinetrace.video.regions import Box, Viewport
 
 if TYPE_CHECKING:
     from kinetrace.networks.backbone import Backbone
@@ -43,12 +45,13 @@ _WINDOWS_HELD_BYTES = 250_000_000
 
 @dataclass(frozen=True)
 class _Clip:
-    """A video with what has been found so far."""
+    """A video with what has been found so far of each of its regions."""
 
     path: Path
+    regions: tuple[Box | None, ...]
     boxes: list[np.ndarray] | None = None
-    maps: MapTable | None = None
-    recording: Recording | None = None
+    maps: tuple[MapTable, ...] = ()
+    recordings: tuple[Recording, ...] = ()
 
 
 _Stage = Callable[[_Clip, int], _Clip]
@@ -57,14 +60,19 @@ _Stage = Callable[[_Clip, int], _Clip]
 _Clips = Iterable[_Clip | InputError]
 
 
-def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime) -> Iterator[Selection | InputError]:
-    """Each video's features, or why it has none, in order. The cache is kept near its limit."""
-    cache, analysis = runtime.feature_cache, replace(analysis, source_fps=runtime.source_fps)
-    clips: _Clips = map(_Clip, paths)
+def stream_features(
+    wanted: Sequence[Path | Viewport], analysis: Analysis, runtime: Runtime
+) -> Iterator[Selection | InputError]:
+    """The features of each video or region, or why it has none, in order. The cache is kept near its limit.
+
+    Regions of a video that follow each other are tracked from one decoding.
+    """
+    cache, analysis, videos = runtime.feature_cache, replace(analysis, source_fps=runtime.source_fps), _grouped(wanted)
+    clips: _Clips = videos
     if analysis.people:
-        clips = _with_people(paths, analysis.people, runtime)
+        clips = _with_people(videos, analysis.people, runtime)
     elif not (analysis.track or analysis.maps):
-        clips = _decodable(paths, runtime)
+        clips = _decodable(videos, runtime)
     if analysis.track:
         clips = _trimming(
             _in_processes(partial(_track, analysis=analysis, cache=cache), clips, runtime, "Tracking"), cache
@@ -73,19 +81,23 @@ def stream_features(paths: Sequence[Path], analysis: Analysis, runtime: Runtime)
         clips = _trimming(_in_processes(partial(_map, analysis=analysis, cache=cache), clips, runtime, "Maps"), cache)
     if analysis.backbone:
         clips = _trimming(_with_backbone(clips, analysis, runtime), cache)
-    for clip in _telling_problems(clips):
+    for clip, video in zip(_telling_problems(clips), videos, strict=True):
         if isinstance(clip, InputError):
-            yield clip
+            yield from [clip] * len(video.regions)
         else:
-            assert clip.recording
-            yield Selection(replace(clip.recording, maps=clip.maps))
+            yield from (Selection(replace(each, maps=maps)) for each, maps in zip_longest(clip.recordings, clip.maps))
+
+
+def _grouped(wanted: Sequence[Path | Viewport]) -> list[_Clip]:
+    viewports = [each if isinstance(each, Viewport) else Viewport(each) for each in wanted]
+    return [_Clip(path, tuple(each.box for each in own)) for path, own in groupby(viewports, lambda each: each.path)]
 
 
 def _telling_problems(clips: _Clips) -> _Clips:
     counts = Counter[str]()
     for clip in clips:
-        if isinstance(clip, _Clip) and clip.recording:
-            counts.update(problems := clip.recording.summary.problems)
+        if isinstance(clip, _Clip):
+            counts.update(problems := clip.recordings[0].summary.problems)
             for problem in problems:
                 if counts[problem] <= _MOST_NAMED:
                     _log.warning("%s: %s", clip.path, problem)
@@ -95,7 +107,7 @@ def _telling_problems(clips: _Clips) -> _Clips:
             _log.warning("and the same for %d more videos: %s", count - _MOST_NAMED, problem)
 
 
-def features_of(path: Path, analysis: Analysis, runtime: Runtime) -> Selection:
+def features_of(path: Path | Viewport, analysis: Analysis, runtime: Runtime) -> Selection:
     (features,) = stream_features([path], analysis, runtime)
     if isinstance(features, InputError):
         raise features
@@ -120,14 +132,15 @@ def stream_people(
     paths: Sequence[Path], settings: PeopleSettings, runtime: Runtime
 ) -> list[list[np.ndarray] | InputError]:
     """Each video's boxes, frame by frame."""
-    return [c if isinstance(c, InputError) else c.boxes or [] for c in _with_people(paths, settings, runtime)]
+    found = _with_people([_Clip(path, (None,)) for path in paths], settings, runtime)
+    return [clip if isinstance(clip, InputError) else clip.boxes or [] for clip in found]
 
 
-def _decodable(paths: Sequence[Path], runtime: Runtime) -> _Clips:
+def _decodable(videos: Sequence[_Clip], runtime: Runtime) -> _Clips:
     """Networks run in this process, so a worker tries each new video first."""
     if runtime.cluster:
-        return map(_Clip, paths)
-    return _in_processes(partial(_decode, cache=runtime.feature_cache), map(_Clip, paths), runtime, "Checking")
+        return videos
+    return _in_processes(partial(_decode, cache=runtime.feature_cache), videos, runtime, "Checking")
 
 
 def _decode(clip: _Clip, threads: int, *, cache: Cache) -> _Clip:
@@ -141,15 +154,16 @@ def _decode(clip: _Clip, threads: int, *, cache: Cache) -> _Clip:
 
 
 def _track(clip: _Clip, threads: int, *, analysis: Analysis, cache: Cache) -> _Clip:
-    tracks, video = table_of_file(clip.path, threads, analysis=analysis, cache=cache, boxes=clip.boxes)
-    return replace(clip, recording=Recording(summary=video, tracker=analysis.tracker, tracks=tracks))
+    analyses = list(map(analysis.within, clip.regions))
+    found = tables_of_file(clip.path, threads, analyses=analyses, cache=cache, boxes=clip.boxes)
+    return replace(clip, recordings=tuple(Recording(summary=s, tracker=analysis.tracker, tracks=t) for t, s in found))
 
 
 def _map(clip: _Clip, threads: int, *, analysis: Analysis, cache: Cache) -> _Clip:
-    return replace(clip, maps=maps_of_file(clip.path, threads, analysis, cache))
+    return replace(clip, maps=tuple(maps_of_file(clip.path, threads, analysis.within(r), cache) for r in clip.regions))
 
 
-def _with_people(paths: Sequence[Path], settings: PeopleSettings, runtime: Runtime) -> _Clips:
+def _with_people(videos: Sequence[_Clip], settings: PeopleSettings, runtime: Runtime) -> _Clips:
     cache, device = runtime.feature_cache, runtime.device
 
     def stage(clip: _Clip, threads: int) -> _Clip:
@@ -158,31 +172,34 @@ def _with_people(paths: Sequence[Path], settings: PeopleSettings, runtime: Runti
 
     if settings.source == "detector":
         load_detector(settings.detector, settings.revision, device)  # once, before the threads start
-    return _with_network(stage, _decodable(paths, runtime), runtime, "Finding people")
+    return _with_network(stage, _decodable(videos, runtime), runtime, "Finding people")
 
 
 def _with_backbone(clips: _Clips, analysis: Analysis, runtime: Runtime) -> _Clips:
     quiet = runtime.alone()
 
-    def stage(clip: _Clip, threads: int) -> _Clip:
-        shared = _extractor(analysis, quiet)
+    def of_region(clip: _Clip, threads: int, region: Box | None, tracked: Recording | None) -> Recording:
+        shared = _extractor(analysis.within(region), quiet)
         extractor = replace(shared, boxes=clip.boxes if shared.settings.crop == "person" else None)
         views = [extractor.of_file(clip.path, threads)]
         if analysis.flow_is_target:
             extractor = replace(extractor, settings=replace(shared.settings, flow=False))
         views += [extractor.of_file(clip.path, threads, view + 1) for view in range(analysis.views)]
-        return replace(
-            clip, recording=_with_windows(clip.recording.tracks if clip.recording else None, views, analysis)
-        )
+        return _with_windows(tracked.tracks if tracked else None, views, analysis)
+
+    def stage(clip: _Clip, threads: int) -> _Clip:
+        regions = zip_longest(clip.regions, clip.recordings)
+        return replace(clip, recordings=tuple(of_region(clip, threads, *each) for each in regions))
 
     assert analysis.backbone
     load_backbone(analysis.backbone, runtime)  # once, before the threads start
     room = _WINDOWS_HELD_BYTES  # what fits is safe from the cache's limit, for it is dear to compute again
     for clip in _with_network(stage, clips, runtime, "Backbone"):
-        if isinstance(clip, _Clip) and (found := clip.recording):
-            room -= sum(view.size_bytes for view in found.views)
-            views = tuple(view.in_memory() if room >= 0 else view for view in found.views)
-            yield replace(clip, recording=replace(found, views=views))
+        if isinstance(clip, _Clip):
+            room -= sum(view.size_bytes for found in clip.recordings for view in found.views)
+        if isinstance(clip, _Clip) and room >= 0:
+            held = (replace(each, views=tuple(view.in_memory() for view in each.views)) for each in clip.recordings)
+            yield replace(clip, recordings=tuple(held))
         else:
             yield clip
 
@@ -249,13 +266,13 @@ def _with_network(stage: _Stage, clips: _Clips, runtime: Runtime, description: s
 def _trimming(clips: _Clips, cache: Cache) -> _Clips:
     untrimmed = 0
     for clip in clips:
-        if isinstance(clip, _Clip) and (found := clip.recording):
+        for found in clip.recordings if isinstance(clip, _Clip) else ():
             size = Selection(found).count * found.tracks.record.itemsize if found.tracks else 0
             if size > cache.limit_bytes / 2 and found.tracks and found.tracks.hold:
                 found.tracks.hold()
             untrimmed += size + sum(view.size_bytes for view in found.views)
-        if isinstance(clip, _Clip) and clip.maps:
-            untrimmed += clip.maps.count * SLICE.itemsize
+        if isinstance(clip, _Clip):
+            untrimmed += sum(maps.count for maps in clip.maps) * SLICE.itemsize
         yield clip
         if untrimmed > cache.limit_bytes / 20:
             cache.trim()

@@ -1,10 +1,12 @@
 """Trajectories in under 500 bytes each, or compactly in 300. Training and prediction both see them this way."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
 from kinetrace.simd import kernel
+from kinetrace.trajectories.describing import Tracks
 from kinetrace.trajectories.settings import TrackerSettings
 
 _WHOLE_FRAME = 65535
@@ -44,6 +46,15 @@ def make_records(
     records["points"] = np.clip(points, 0, 1) * _WHOLE_FRAME + 0.5
     _quantise(np.ascontiguousarray(descriptors, np.float32), *_codes(records))
     return records
+
+
+def records_of(found: Sequence[Tracks], record: np.dtype, size: tuple[int, int]) -> np.ndarray:
+    """Of tracks in frames of this (width, height)."""
+    middles, weights = np.repeat([(t.middle, t.weight) for t in found], [len(t.points) for t in found], 0).T
+    descriptors, points, travelled = (
+        np.concatenate([getattr(each, name) for each in found]) for name in ("descriptors", "points", "travelled")
+    )
+    return make_records(record, middles, descriptors, (points + 0.5) / np.array(size, np.float32), travelled, weights)
 
 
 def points_of(records: np.ndarray) -> np.ndarray:

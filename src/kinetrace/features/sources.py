@@ -2,9 +2,9 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,19 +12,19 @@ import numpy as np
 from kinetrace.errors import InputError
 from kinetrace.execution.threads import batches
 from kinetrace.features.analysis import Analysis
-from kinetrace.features.records import make_records, speeds_of
+from kinetrace.features.records import make_records, records_of
 from kinetrace.features.summary import Summariser, Summary
+from kinetrace.features.track_index import TrackIndex
 from kinetrace.trajectories.boxes import Boxes, PeopleBoxes
 from kinetrace.trajectories.extraction import smaller_than_patch
 from kinetrace.trajectories.settings import Camera, TrackerSettings
 from kinetrace.trajectories.text_input import camera_of, is_stored, read_trajectories
 from kinetrace.trajectories.tracker import track
-from kinetrace.video.framing import VideoSettings
+from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.pacing import GreyFrame
 from kinetrace.video.probing import NO_RATE, VideoInfo, probe
 from kinetrace.video.reading import Reader, Source
 
-_MOVING_PIXELS = 0.4  # a step, below which HOF too sees no motion
 _TRACKS_AT_ONCE = 16
 _PROGRAMS = {"moving": "DenseTrackStab", "fixed": "DenseTrack"}
 
@@ -33,73 +33,67 @@ class Pass(ABC):
     """Iterating gives batches of records. After that, `index` describes them."""
 
     def __init__(self, analysis: Analysis) -> None:
-        self._analysis, self._record = analysis, analysis.record
-        self._counts: Counter[float] = Counter()
-        self._found: Counter[float] = Counter()
-        self._activity: Counter[int] = Counter()
-        self._summary: Summary | None = None  # set by `_records` at its end
+        self._analysis, self._record, self._index = analysis, analysis.record, TrackIndex(analysis.tracker)
+        self._facts: dict[str, np.ndarray] = {}  # set by `_records` at its end
 
     @abstractmethod
     def _records(self) -> Iterator[np.ndarray]: ...
 
     def __iter__(self) -> Iterator[np.ndarray]:
         for records in self._records():
-            weights, length = records["weight"].astype(float), self._analysis.tracker.length
-            middles, at, counts = np.unique(records["middle"], return_inverse=True, return_counts=True)
-            self._counts.update(dict(zip(middles.tolist(), counts.tolist(), strict=True)))
-            self._found.update(dict(zip(middles.tolist(), np.bincount(at, weights).tolist(), strict=True)))
-            moving = weights[:, None] * (speeds_of(records, self._analysis.tracker) > _MOVING_PIXELS)
-            steps = (records["middle"] - length / 2).astype(int).clip(min=0)[:, None] + np.arange(length)
-            activity = np.bincount((steps - steps.min()).ravel(), moving.ravel())
-            self._activity.update(dict(enumerate(activity.tolist(), int(steps.min()))))
+            self._index.add(records)
             yield records
 
     def index(self) -> dict[str, np.ndarray]:
         """The arrays of a `Summary` and of a `TrackTable`."""
-        assert self._summary
-        times = sorted(self._counts)
-        before = np.cumsum([0, *map(self._counts.__getitem__, times)])
-        activity = np.bincount([0, *self._activity], [0, *self._activity.values()]).astype(np.float32)
-        found = np.cumsum([0.0, *map(self._found.__getitem__, times)])
-        table = {"times": np.array(times, float), "before": before, "found_before": found, "activity": activity}
-        return self._summary.arrays() | table
+        return self._facts | self._index.arrays()
 
 
 def begin_pass(source: Source, analysis: Analysis, threads: int, boxes: Boxes | None = None) -> Pass:
     if isinstance(source, Path) and is_stored(source):
         return _StoredPass(source, analysis)
-    return _VideoPass(source, analysis, threads, boxes)
+    reader = Reader(source, analysis.video, analysis.source_fps)
+    return VideoPass(reader, reader.framing, reader.frames(threads=threads), analysis, threads, boxes)
 
 
-class _VideoPass(Pass):
-    def __init__(self, source: Source, analysis: Analysis, threads: int, boxes: Boxes | None) -> None:
+class VideoPass(Pass):
+    """Over the `frames` that a reader gives under a framing."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        framing: Framing,
+        frames: Iterable[GreyFrame],
+        analysis: Analysis,
+        threads: int,
+        boxes: Boxes | None,
+    ) -> None:
         super().__init__(analysis)
-        self._source, self._threads, self._boxes = source, threads, boxes
+        self._reader, self._framing, self._frames, self._threads = reader, framing, frames, threads
+        self._people = None if boxes is None else PeopleBoxes(boxes, framing)
+        self._summariser, self._steps = Summariser(reader), -1.0  # the first frame takes no time
+
+    def _noted(self) -> Iterator[GreyFrame]:
+        """Of a rest, the summary takes the last frame alone."""
+        for frame, following in pairwise(chain(self._frames, [None])):
+            assert frame
+            self._steps += frame.steps
+            if not (frame.still and following and following.still):
+                self._summariser.add(frame.number, frame.grey)
+            yield frame
 
     def _records(self) -> Iterator[np.ndarray]:
-        reader = Reader(self._source, self._analysis.video, self._analysis.source_fps)
-        summariser, steps = Summariser(reader), -1.0  # the first frame takes no time
+        tracker, size, frames = self._analysis.tracker, self._framing.size, self._noted()
+        if min(size) < tracker.patch:
+            raise InputError(self._reader.video.path, smaller_than_patch(size, tracker))
+        found = track(frames, tracker, people=self._people, budget=self._analysis.budget, threads=self._threads)
+        yield from (records_of(batch, self._record, size) for batch in batches(found, _TRACKS_AT_ONCE))
+        self._facts = self._summariser.summary(self._steps).arrays() | layout_of(self._framing)
 
-        def noted(frame: GreyFrame) -> GreyFrame:
-            nonlocal steps
-            steps += frame.steps
-            summariser.add(frame.number, frame.grey)
-            return frame
 
-        frames = map(noted, reader.frames(threads=self._threads))
-        people = None if self._boxes is None else PeopleBoxes(self._boxes, reader.framing)
-        tracker, size = self._analysis.tracker, np.array(reader.framing.size, np.float32)
-        found = track(frames, tracker, people=people, budget=self._analysis.budget, threads=self._threads)
-        for batch in batches(found, _TRACKS_AT_ONCE):
-            middles, weights = np.repeat([(t.middle, t.weight) for t in batch], [len(t.points) for t in batch], 0).T
-            descriptors, points, travelled = (
-                np.concatenate([getattr(each, name) for each in batch])
-                for name in ("descriptors", "points", "travelled")
-            )
-            yield make_records(self._record, middles, descriptors, (points + 0.5) / size, travelled, weights)
-        self._summary = summariser.summary(steps)
-        if min(reader.framing.size) < self._analysis.tracker.patch:
-            raise InputError(reader.video.path, smaller_than_patch(reader.framing.size, self._analysis.tracker))
+def layout_of(framing: Framing) -> dict[str, np.ndarray]:
+    """The arrays of a `TrackTable` that say where its points lie."""
+    return {"area": np.array(framing.area), "extent": np.divide(framing.size, min(framing.size))}
 
 
 class _StoredPass(Pass):
@@ -119,7 +113,8 @@ class _StoredPass(Pass):
             last_frames, places, lengths = batch.header[:, 0], batch.header[:, None, 7:9], batch.header[:, 5]
             yield make_records(self._record, last_frames - tracker.length / 2, batch.descriptors, places, lengths)
         # The text does not say how long it lasts, so an empty file counts as a still clip.
-        self._summary = Summary(tracker.length, digest.hexdigest()[:32], None)
+        summary = Summary(tracker.length, digest.hexdigest()[:32], None)
+        self._facts = summary.arrays() | {"area": np.zeros(4), "extent": np.ones(2)}
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,10 @@ _HEIGHTS = np.linspace(0, 1, _LEVELS)  # shares of the frame
 
 def moving(video: Selection, spans: np.ndarray) -> np.ndarray:
     """How many trajectories move at a time in each span."""
-    assert video.recording.tracks
-    first, stop = (max(int(time), 0) for time in (spans.min(), spans.max() + 1))
-    so_far = np.r_[0, video.recording.tracks.activity[first:stop].cumsum()]
+    tracks = video.recording.tracks
+    assert tracks
+    first, stop = (max(int(time), tracks.first_active) for time in (spans.min(), spans.max() + 1))
+    so_far = np.r_[0, tracks.activity[first - tracks.first_active : stop - tracks.first_active].cumsum()]
     within = np.diff(np.interp(spans - first, np.arange(len(so_far)), so_far))[:, 0]
     return within / np.diff(spans)[:, 0].clip(min=1)
 

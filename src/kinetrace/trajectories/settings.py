@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from kinetrace.checks import check_range
 from kinetrace.settings import Settings, between
 
-VERSION = 3
+VERSION = 4
 """Raised whenever the same frames and settings would give different trajectories."""
 
 Preset = Literal["fast", "original"]

@@ -75,7 +75,7 @@ def track(
     """Dense trajectories of a stream of frames, in the order in which they end.
 
     Memory does not grow with the stream. Frames smaller than a patch have no trajectories. With a `budget`, only about
-    so many a step are described.
+    so many a step are described. A trajectory is given at the latest one and a half of its lengths after its middle.
     """
     frames = iter(frames)
     first = next(frames, None)
@@ -151,8 +151,10 @@ class _Tracker:
                 view, nothing = None, np.zeros(len(self.pyramid.grid_points), np.bool_)
                 yield _Move(_NO_IMAGES, nothing, later.frame, _NO_IMAGES, self._rest)
                 continue
-            before, view = view or self._view(earlier.frame), self._view(later.frame)
-            textured = before.strengths > QUALITY
+            before = view or self._view(earlier.frame)
+            view = replace(before, frame=later.frame) if later.frame.still else self._view(later.frame)
+            # A track that began deep in a rest would only keep its place from one that begins with the motion.
+            textured = before.strengths > (np.inf if earlier.frame.still and later.frame.still else QUALITY)
             starts = textured if earlier.points is None else textured & earlier.points
             yield _Move(before.images, starts, later.frame, view.images, self._motion(before, view))
 

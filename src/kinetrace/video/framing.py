@@ -1,5 +1,6 @@
 """Bringing pictures to the analysis size: upright, cropped, with square pixels, and grey."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from av.video.reformatter import VideoReformatter
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.settings import Settings, between, entries
 from kinetrace.video.probing import VideoInfo
+from kinetrace.video.regions import Box
 from kinetrace.video.resizing import resized
 
 _MAX_ELONGATION = 8
@@ -58,6 +60,8 @@ class Framing:
 
     Attributes
     ----------
+    area
+        The part of the upright source that is analysed.
     size
         (width, height) of an analysed frame.
     zoom, origin
@@ -66,7 +70,7 @@ class Framing:
 
     def __init__(self, video: VideoInfo, settings: VideoSettings) -> None:
         self._path, self._orientation = video.path, video.orientation
-        x, y, width, height = _region(video, settings)
+        x, y, width, height = self.area = _region(video, settings)
         self._source_window = np.s_[y : y + height, x : x + width]
         self._source_size = (video.height, video.width) if video.orientation.transpose else (video.width, video.height)
         self.size = (width, height)
@@ -87,10 +91,20 @@ class Framing:
 
     def grey(self, image: av.VideoFrame) -> np.ndarray:
         """The analysed frame of a picture."""
+        return self._fit(self._whole_grey(image))
+
+    @staticmethod
+    def greys(framings: Sequence["Framing"], image: av.VideoFrame) -> list[np.ndarray]:
+        """`grey` under each of several. Those of one scale share the work."""
+        by_scale = {each._stored_size: each for each in framings}
+        wholes = {size: each._whole_grey(image) for size, each in by_scale.items()}
+        return [each._fit(wholes[each._stored_size]) for each in framings]
+
+    def _whole_grey(self, image: av.VideoFrame) -> np.ndarray:
         if (image.width, image.height) != self._stored_size:
-            return self._fit(self._convert(image, "gray", "AREA"))
+            return self._convert(image, "gray", "AREA")
         # By way of colour, as the 2013 programs do. It is also FFmpeg's quicker route.
-        return self._fit(cv2.cvtColor(self._convert(image, "bgr24", "BICUBIC"), cv2.COLOR_BGR2GRAY))
+        return cv2.cvtColor(self._convert(image, "bgr24", "BICUBIC"), cv2.COLOR_BGR2GRAY)
 
     def rgb(self, image: av.VideoFrame) -> np.ndarray:
         """The same in colour."""
@@ -124,9 +138,9 @@ class Framing:
         return (points - self.origin) / self.zoom
 
 
-def _region(video: VideoInfo, settings: VideoSettings) -> tuple[int, int, int, int]:
+def _region(video: VideoInfo, settings: VideoSettings) -> Box:
     if settings.crop is None:
-        return 0, 0, video.width, video.height
+        return Box(0, 0, video.width, video.height)
     x, y, width, height = settings.crop
     meant_width, meant_height = settings.crop_frame or (video.width, video.height)
     sx, sy = video.width / meant_width, video.height / meant_height
@@ -137,7 +151,6 @@ def _region(video: VideoInfo, settings: VideoSettings) -> tuple[int, int, int, i
         )
     if x + width > meant_width or y + height > meant_height:
         raise InputError(
-            video.path,
-            f"the crop {x},{y},{width},{height} runs outside the {meant_width}×{meant_height} frame",
+            video.path, f"the area {x},{y},{width},{height} runs outside the {meant_width}×{meant_height} frame"
         )
-    return int(x * sx), int(y * sy), max(int(width * sx), 1), max(int(height * sy), 1)
+    return Box(int(x * sx), int(y * sy), max(int(width * sx), 1), max(int(height * sy), 1))

@@ -56,11 +56,21 @@ def thin(
     """
     last = None
     for picture in pictures:
-        steps = 1.0 if last is None or picture.seconds is None else min(picture.seconds - last, longest_seconds) * fps
-        if steps >= MIN_STEPS:
+        if last is None or picture.seconds is None:
+            steps = 1.0
+        else:
+            steps = steps_over(min(picture.seconds - last, longest_seconds), fps)
+        if steps:
             last = picture.seconds
-            # 29.97 for 30, or a clock in whole milliseconds, is no reason to interpolate.
-            yield picture, round(steps) if abs(steps - round(steps)) < 0.05 * min(steps, 2) else steps
+            yield picture, steps
+
+
+def steps_over(seconds: float, fps: float) -> float:
+    """From one picture that is kept to the next. 0 if that is too soon."""
+    if (steps := seconds * fps) < MIN_STEPS:
+        return 0
+    # 29.97 for 30, or a clock in whole milliseconds, is no reason to interpolate.
+    return round(steps) if abs(steps - round(steps)) < 0.05 * min(steps, 2) else steps
 
 
 def most_steps(frames: int) -> int:
@@ -74,27 +84,26 @@ def drop_repeats(frames: Iterable[GreyFrame]) -> Iterator[GreyFrame]:
     Re-encoding leaves a repeat slightly different, so it is known by a change that is within the
     noise, or small beside the last real one. Frames are compared with the last one *kept*: slow
     motion that is mistaken for a repeat adds up until it counts, and is not lost.
+
+    Once the scene is at rest, each frame is passed on as still, so that the clock of a live stream moves on.
     """
-    kept = previous = None
-    held = last_change = 0.0
+    frames = iter(frames)
+    if (kept := next(frames, None)) is None:
+        return
+    yield kept
+    held, last_change, resting = 0.0, 0.0, False
     for frame in frames:
-        if kept is None or previous is None:
-            kept = previous = frame
-            yield frame
-            continue
         change = _change(kept.grey, frame.grey)
-        if change <= _NOISE_LEVELS or (change < _REPEAT_SHARE * last_change and held < _MAX_HOLD_STEPS):
-            held += frame.steps
-        else:
-            steps = held + frame.steps
-            if held > _MAX_HOLD_STEPS:
-                yield GreyFrame(kept.grey, previous.number, held, still=True)
-                steps = frame.steps
-            yield replace(frame, steps=steps)
-            kept, held, last_change = frame, 0.0, change
-        previous = frame
-    if held and kept is not None and previous is not None:
-        yield GreyFrame(kept.grey, previous.number, held, still=True)
+        is_slight = change < _REPEAT_SHARE * last_change and held < _MAX_HOLD_STEPS
+        held += frame.steps
+        if change > _NOISE_LEVELS and not is_slight:
+            yield replace(frame, steps=held)
+            kept, held, last_change, resting = frame, 0.0, change, False
+        elif resting or held > _MAX_HOLD_STEPS:
+            yield GreyFrame(kept.grey, frame.number, held, still=True)
+            held, last_change, resting = 0.0, 0.0, True
+    if held:
+        yield GreyFrame(kept.grey, frame.number, held, still=True)
 
 
 @kernel

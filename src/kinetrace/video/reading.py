@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import chain, islice, repeat
 from os import PathLike
 from pathlib import Path
@@ -70,6 +70,11 @@ class Reader:
         if threads == 1 or self._arrays:  # a caller's iterator may belong to its thread
             return paced
         return made_ahead(paced, min(_BATCH_PIXELS // math.prod(self.framing.size) + 1, 32))
+
+    def frames_under(self, framings: Sequence[Framing], threads: int) -> Iterator[list[GreyFrame]]:
+        """Each frame under several framings, from one decoding. Repeats are still among them."""
+        for picture, steps in self._paced(self._pictures(threads)):
+            yield [GreyFrame(grey, picture.number, steps) for grey in Framing.greys(framings, picture.image)]
 
     def shots(self, size: tuple[int, int] | None = None) -> Iterator[ColourFrame]:
         """The frames in colour, on the same clock. Repeats are kept: a network expects even time.
