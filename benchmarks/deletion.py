@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -14,7 +13,6 @@ from kinetrace.data.reading import read_dataset
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.pipeline import features_of
 from kinetrace.features.selection import Selection
-from kinetrace.features.track_table import TrackTable
 from measuring import print_table
 
 
@@ -27,8 +25,7 @@ def drops(model, video):
     decisions, scores = [], []
     for order in (found.shares.argsort(), np.random.default_rng(0).permutation(clip.count)):
         kept = records[np.sort(order[: round(0.8 * clip.count)])]
-        table = TrackTable.in_memory(kept, clip.recording.tracker, vars(clip.recording.tracks))
-        rest = Selection(replace(clip.recording, tracks=table))
+        rest = Selection(clip.recording.with_records(kept))
         decisions.append(found.decision - model.head.decide(rest)[index])
         scores.append(found.prediction.scores[found.label] - model.judge(rest).scores[found.label])
     return *decisions, *scores

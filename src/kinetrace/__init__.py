@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from kinetrace.model.training import train
     from kinetrace.report.explanation_video import draw_explanation
     from kinetrace.report.page import write_report
+    from kinetrace.report.timeline_video import draw_timeline
     from kinetrace.report.tracking_video import draw_trajectories
     from kinetrace.timelines.results import Timeline
     from kinetrace.timelines.timeline import timeline, timeline_many
@@ -60,6 +61,7 @@ _HOMES = {
     "model.training": ("train",),
     "report.explanation_video": ("draw_explanation",),
     "report.page": ("write_report",),
+    "report.timeline_video": ("draw_timeline",),
     "report.tracking_video": ("draw_trajectories",),
     "trajectories.extraction": ("Trajectories", "extract_trajectories", "stream_trajectories"),
     "trajectories.text_input": ("read_trajectories",),
@@ -88,6 +90,7 @@ __all__ = [
     "compare",
     "convert",
     "draw_explanation",
+    "draw_timeline",
     "draw_trajectories",
     "evaluate",
     "explain",

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from kinetrace.channels.vectors import OnDisk
 from kinetrace.sequences.cells import SKETCH, _sketch
-from kinetrace.sequences.windows import WINDOWS, streamed_rows, window_rows
+from kinetrace.sequences.windows import WINDOWS, window_rows
 
 
 def cells_of(count):
@@ -26,13 +26,6 @@ def test_windows_of_any_cells_in_any_order(tmp_path, order, data):
     cells, centres = cells_of(30), sorted(data.draw(st.sets(st.integers(0, len(order) - 1), min_size=1, max_size=5)))
     rows = window_rows(OnDisk(cells, cells.shape[1], tmp_path), np.array(order), np.array(centres), WINDOWS)
     np.testing.assert_allclose(np.vstack(list(rows)), [plain_row(cells[order], at) for at in centres], atol=1e-5)
-
-
-def test_a_stream_gives_the_same_rows():
-    for count in (1, 139, 140, 141, 300):
-        cells, every = cells_of(count), np.arange(count)
-        streamed, whole = streamed_rows(iter(cells), WINDOWS), window_rows(cells, every, every, WINDOWS)
-        np.testing.assert_allclose(np.vstack(list(streamed)), np.vstack(list(whole)), atol=1e-5)
 
 
 def test_the_sketch_that_saved_models_rely_on_stays_the_same():

@@ -47,11 +47,10 @@ def test_a_chain_is_made_of_probabilities_and_rules_no_label_out(drawn):
 @given(bouts, st.integers(0, 99), st.integers(0, 12))
 def test_a_delayed_cell_has_seen_just_so_many_more(drawn, seed, delay):
     chain, evidence = chain_of(drawn), evidence_of(seed, 20)
-    decoder = Decoder(chain, delay)
-    decided = [decoder.push(evidence[cell : cell + 1]) for cell in range(20)]
-    assert list(map(len, decided)) == [0] * delay + [1] * (20 - delay)
+    decoder = Decoder(chain)
+    decided = [decoder.push(evidence[cell : cell + delay + 1], decided=1)[0] for cell in range(20)]
     expected = [decode(chain, evidence[: cell + delay + 1])[cell] for cell in range(20)]
-    np.testing.assert_allclose(np.vstack([*decided, decoder.finish()]), expected, atol=1e-9)
+    np.testing.assert_allclose(decided, expected, atol=1e-9)
 
 
 def test_what_came_before_decides_between_states_that_look_alike():

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from kinetrace import KinetraceError
 from kinetrace.timelines.agreement import Tally, count_agreement, spans_of
-from kinetrace.timelines.intervals import Interval, Limits, Scores, bouts_by_threshold, find_intervals
+from kinetrace.timelines.intervals import Limits, bouts_by_threshold, find_intervals
+from kinetrace.timelines.scores import Interval, Scores
 from kinetrace.video.clock import Clock
 
 CLOCK = Clock(np.arange(101) / 10, np.arange(101))
@@ -15,7 +16,7 @@ CLOCK = Clock(np.arange(101) / 10, np.arange(101))
 
 def scores_of(probabilities, *, exclusive=True, starts=None):
     starts = np.arange(len(probabilities)) if starts is None else np.array(starts)
-    return Scores(np.c_[starts, starts + 1.0], np.array(probabilities, float), ("a", "b"), exclusive)
+    return Scores.of_whole(np.c_[starts, starts + 1.0], np.array(probabilities, float), ("a", "b"), exclusive)
 
 
 def bouts(scores, **limits):

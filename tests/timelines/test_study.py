@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 import kinetrace
 from annotation_forms import table_rows
 from kinetrace.report.study_tables import write_summary
-from kinetrace.timelines.intervals import Interval, class_totals
+from kinetrace.timelines.intervals import class_totals
+from kinetrace.timelines.scores import Interval
 from support import write_recording
 
 

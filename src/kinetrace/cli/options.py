@@ -1,7 +1,6 @@
 """The arguments and options that several commands share."""
 
 import inspect
-import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
@@ -12,6 +11,7 @@ from typer import Argument, Option
 
 import kinetrace
 from kinetrace.checks import check_suffix
+from kinetrace.cli.parsing import parse_box
 from kinetrace.cli.terminal import Terminal
 from kinetrace.errors import KinetraceError
 from kinetrace.execution.files import check_writable
@@ -32,6 +32,17 @@ Report = Annotated[
 ]
 Window = Annotated[str | None, Option(metavar="TIME", help="A window's length: seconds, or frames as in 16f.")]
 Step = Annotated[str | None, Option(metavar="TIME", help="From one window to the next: seconds, or frames as in 1f.")]
+Regions = Annotated[
+    list[str] | None,
+    Option("--region", metavar="NAME=X,Y,W,H", help="Judge this part as if it had been filmed alone. Repeatable."),
+]
+AlwaysLabel = Annotated[
+    bool, Option("--always-label", help="Give the nearest class even to motion that is unlike the training clips.")
+]
+WholeFrame = Annotated[bool, Option("--whole-frame", help="Judge all motion together, and not each mover.")]
+MinScore = Annotated[list[str] | None, Option(metavar="[CLASS=]P", help="The probability that a bout must reach.")]
+MinBout = Annotated[list[str] | None, Option(metavar="[CLASS=]SECONDS", help="Drop shorter bouts.")]
+MinGap = Annotated[list[str] | None, Option(metavar="[CLASS=]SECONDS", help="Close shorter gaps in a bout.")]
 
 Group = dict[str, Any]
 """Options by the name of their keyword argument in the library. All default to None."""
@@ -104,7 +115,7 @@ def with_options(*groups: Group) -> Callable[[Callable[..., None]], Callable[...
         def command(**given: Any) -> None:
             given = {name: value for name, value in given.items() if name not in shared or value is not None}
             if "crop" in given:
-                given["crop"] = _parse_crop(given["crop"])
+                given["crop"] = parse_box("--crop", given["crop"])
             with Terminal(quiet=given.pop("quiet", False)).running() as terminal:
                 function(terminal, **given, progress=terminal.progress)
 
@@ -149,12 +160,6 @@ def command_line(*words: object, **options: Any) -> str:
             for each in value if isinstance(value, list) else [value]:
                 parts += [f"--{flag}", ",".join(map(str, each)) if name == "crop" else str(each)]
     return shlex.join(parts)
-
-
-def _parse_crop(text: str) -> tuple[int, ...]:
-    if not re.fullmatch(r"\s*\d+([\s,;]+\d+){3}\s*", text):
-        raise KinetraceError(f"--crop takes X,Y,W,H in whole pixels, such as 100,50,640,480, not {text!r}")
-    return tuple(map(int, re.findall(r"\d+", text)))
 
 
 def check_output(output: Path | None, kind: Kind, inputs: Iterable[Path | None], suffixes: Sequence[str] = ()) -> None:

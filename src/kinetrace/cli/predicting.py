@@ -1,7 +1,5 @@
 """The commands that apply a model to new videos."""
 
-import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,15 +8,13 @@ from typer import Argument, Option
 import kinetrace
 from kinetrace.cli import options as opt
 from kinetrace.cli import printing, timeline_text
+from kinetrace.cli.parsing import parse_limits, parse_regions, parse_time
 from kinetrace.cli.terminal import Terminal
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.files import check_writable
 from kinetrace.text import printable
 
 _Video = Annotated[Path, Argument(help="A video, or a folder of frames.")]
-_AlwaysLabel = Annotated[
-    bool, Option("--always-label", help="Give the nearest class even to motion that is unlike the training clips.")
-]
 
 
 @opt.with_options(opt.SOURCES, opt.NETWORKS, opt.CLUSTER)
@@ -27,14 +23,15 @@ def predict(
     model: opt.Model,
     paths: opt.Videos,
     as_json: opt.Json = False,
+    regions: opt.Regions = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write a table of labels and scores.")] = None,
-    always_label: _AlwaysLabel = False,
+    always_label: opt.AlwaysLabel = False,
     **options: Any,
 ) -> None:
     """Give each video a label and a probability for every class."""
     opt.check_output(csv, "table of predictions", [model, *paths])
     trained, predictions = kinetrace.load(model), []
-    for result in trained.predict_many(paths, always_label=always_label, **options):
+    for result in trained.predict_many(paths, regions=parse_regions(regions), always_label=always_label, **options):
         if isinstance(result, InputError):
             terminal.fail(result)
             continue
@@ -50,9 +47,11 @@ def timeline(
     model: opt.Model,
     paths: opt.Videos,
     as_json: opt.Json = False,
+    regions: opt.Regions = None,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Also write the intervals as a table.")] = None,
     vtt: Annotated[Path | None, Option(metavar="FILE", help="Also write them as WebVTT subtitles.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Also draw them: .png, .svg or .pdf.")] = None,
+    draw: Annotated[Path | None, Option(metavar="FILE.mp4", help="Also write the video with labels and boxes.")] = None,
     elan: Annotated[Path | None, Option(metavar="FILE.eaf", help="Also write them for ELAN.")] = None,
     boris: Annotated[Path | None, Option(metavar="FILE.boris", help="Also write them as a BORIS project.")] = None,
     frames: Annotated[Path | None, Option(metavar="FILE", help="Also write a table with a row for each frame.")] = None,
@@ -63,14 +62,11 @@ def timeline(
         str | None, Option("--bin", metavar="SECONDS", help="Give that table a row for each stretch of this length.")
     ] = None,
     truth: Annotated[Path | None, Option(metavar="FILE", help="Measure against these labelled segments.")] = None,
-    min_score: Annotated[
-        list[str] | None, Option(metavar="[CLASS=]P", help="The probability that a bout must reach.")
-    ] = None,
-    min_bout: Annotated[list[str] | None, Option(metavar="[CLASS=]SECONDS", help="Drop shorter bouts.")] = None,
-    min_gap: Annotated[
-        list[str] | None, Option(metavar="[CLASS=]SECONDS", help="Close shorter gaps in a bout.")
-    ] = None,
-    always_label: _AlwaysLabel = False,
+    min_score: opt.MinScore = None,
+    min_bout: opt.MinBout = None,
+    min_gap: opt.MinGap = None,
+    whole_frame: opt.WholeFrame = False,
+    always_label: opt.AlwaysLabel = False,
     window: Annotated[
         str | None, Option(metavar="TIME", help="Slide the classifier of clips instead, on such windows: 2.5, or 16f.")
     ] = None,
@@ -85,16 +81,16 @@ def timeline(
     videos, labels = [each.path for each in inputs], opt.annotated(truth or Path(), options)
     if truth is None and not isinstance(labels, Path):
         raise KinetraceError("--videos, --column, --where and --frame-rate say how to read --truth; give that too")
-    outputs = Outputs(videos, csv, vtt, plot, elan, boris, frames, summary, _time("bin", bin_length))
+    outputs = Outputs(videos, csv, vtt, plot, draw, elan, boris, frames, summary, parse_time("bin", bin_length))
     outputs.check([model, *videos, truth])
     for error in errors:
         terminal.fail(error)
     results = kinetrace.timeline_many(
         model,
         videos,
-        min_score=_by_class("min-score", min_score),
-        min_bout=_by_class("min-bout", min_bout),
-        min_gap=_by_class("min-gap", min_gap),
+        regions=parse_regions(regions),
+        **parse_limits(min_score=min_score, min_bout=min_bout, min_gap=min_gap),
+        whole_frame=whole_frame,
         truth=truth and labels,
         always_label=always_label,
         window=window,
@@ -107,15 +103,16 @@ def timeline(
             terminal.fail(result)
         else:
             found.append(result)
-            _print_timeline(terminal, result, as_json=as_json, titled=len(videos) > 1)
+            _print_timeline(terminal, result, as_json=as_json, titled=len(videos) > 1 or bool(regions))
     if found:
         outputs.write(found)
 
 
 def _print_timeline(terminal: Terminal, found: "kinetrace.Timeline", *, as_json: bool, titled: bool) -> None:
-    title, totals = [printable(found.path)] if titled else [], timeline_text.totals_text(found)
+    name = printable(found.path if found.region is None else f"{found.path}: {found.region}")
+    title, totals = [name] if titled else [], timeline_text.totals_text(found)
     if as_json:
-        terminal.result(*(json.dumps(asdict(each) | {"path": str(found.path)}) for each in found.intervals))
+        terminal.result(*timeline_text.intervals_json(found))
         for line in [*title, *totals.splitlines()]:
             terminal.say(line)
     else:
@@ -138,26 +135,8 @@ def explain(
 
     check_drawing(output, video)
     check_writable(output)
-    found = kinetrace.explain(model, video, label=label, start=_time("start", start), end=_time("end", end), **options)
+    found = kinetrace.explain(
+        model, video, label=label, start=parse_time("start", start), end=parse_time("end", end), **options
+    )
     kinetrace.draw_explanation(found, output, jobs=options.get("jobs"))
     terminal.result(printing.explanation_text(found, output))
-
-
-def _time(name: str, text: str | None) -> float | None:
-    from kinetrace.data.times import parse_seconds
-
-    try:
-        return None if text is None else parse_seconds(text, None)
-    except ValueError as error:
-        raise KinetraceError(f"--{name} {text!r} {error}") from None
-
-
-def _by_class(name: str, given: list[str] | None) -> dict[str | None, float]:
-    values: dict[str | None, float] = {}
-    for text in given or ():
-        label, _, number = text.rpartition("=")
-        try:
-            values[label.strip() or None] = float(number.strip().removesuffix("s").replace(",", "."))
-        except ValueError:
-            raise KinetraceError(f"--{name} takes a number, or a class and one as in wave=0.8, not {text!r}") from None
-    return values

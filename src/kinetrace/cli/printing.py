@@ -1,14 +1,14 @@
 """Results as text, JSON and CSV."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kinetrace.cli.columns import columns
 from kinetrace.cli.timeline_text import figures_text
 from kinetrace.execution.overwriting import TRIAL_COLUMNS
-from kinetrace.report.tables import write_csv
+from kinetrace.report.tables import region_cells, region_columns, write_csv
 from kinetrace.text import clock_time, percent, printable
 from kinetrace.trajectories.settings import TrackerSettings
 
@@ -40,6 +40,8 @@ def training_text(output: Path, model: "Model") -> str:
         f"{model.training_clips} clips{left_out}, analysed at {scale} with {printable(tool)}{steps}"
     )
     lines = [written, *(f"  {name}: {_choice(name, value)}" for name, value in model.choices.items())]
+    if model.from_regions:
+        lines.append("  regions: learned as if filmed alone, so give --region to predict, timeline and watch")
     if model.training_seconds:
         rows = [["Learned from", "Seconds"], *([name, f"{n:,.1f}"] for name, n in model.training_seconds.items())]
         lines += ["", columns(rows)]
@@ -62,32 +64,43 @@ def prediction_text(prediction: "Prediction") -> str:
         verdict = f"no label: {prediction.reason}"
     else:
         verdict = ", ".join(f"{name} ({prediction.scores[name]:.2f})" for name in prediction.labels)
-    return f"{printable(prediction.path)}\t{printable(verdict or 'none of the classes')}"
+    cells = [prediction.path, prediction.region, verdict or "none of the classes"]
+    return "\t".join(printable(cell) for cell in cells if cell is not None)
 
 
 def prediction_json(prediction: "Prediction", model: "Model") -> str:
     verdict = {"labels": prediction.labels} if model.multi_label else {"label": prediction.label}
     unjudged = {"label": None, "reason": prediction.reason} if prediction.reason else {}
-    return json.dumps({"path": str(prediction.path), **verdict, "scores": prediction.scores, **unjudged})
+    region = {} if prediction.region is None else {"region": prediction.region}
+    return json.dumps({"path": str(prediction.path), **region, **verdict, "scores": prediction.scores, **unjudged})
 
 
-def write_predictions(path: Path, predictions: Iterable["Prediction"], model: "Model") -> None:
-    header = ["path", "labels" if model.multi_label else "label", "reason", *(f"score:{c}" for c in model.classes)]
+def write_predictions(path: Path, predictions: Sequence["Prediction"], model: "Model") -> None:
+    header = ["path", "labels" if model.multi_label else "label", "reason"]
+    header += [*region_columns(p.area for p in predictions), *(f"score:{c}" for c in model.classes)]
     rows = (
-        [str(p.path), "; ".join(p.labels), p.reason or "", *map("{:.6f}".format, p.scores.values())]
+        [
+            str(p.path),
+            "; ".join(p.labels),
+            p.reason or "",
+            *region_cells(p.region, p.area),
+            *map("{:.6f}".format, p.scores.values()),
+        ]
         for p in predictions
     )
     write_csv(path, [header, *rows])
 
 
 def write_trials(path: Path, result: "Evaluation") -> None:
-    header = [*TRIAL_COLUMNS, *(f"score:{name}" for name in result.classes)]
+    regions = region_columns(trial.clip.region for trial in result.trials)
+    header = [*TRIAL_COLUMNS, *regions, *(f"score:{name}" for name in result.classes)]
     rows = []
     for trial in result.trials:
         row = trial.to_dict()
         row |= {name: "; ".join(row[name]) for name in ("true", "predicted")} | {"right": int(row["right"])}
         scores = [f"{row['scores'][name]:.6f}" if name in row["scores"] else "" for name in result.classes]
-        rows.append([*(row[name] for name in TRIAL_COLUMNS), *scores])
+        region = region_cells(None, trial.clip.region) or [""] * len(regions)
+        rows.append([*(row[name] for name in TRIAL_COLUMNS), *region, *scores])
     write_csv(path, [header, *rows])
 
 

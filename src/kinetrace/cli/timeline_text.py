@@ -17,10 +17,10 @@ _Range = tuple[float, float] | None
 
 def intervals_text(timeline: "Timeline") -> str:
     rows = [
-        [each.label, clock_time(each.start, 2), clock_time(each.end, 2), f"{each.score:.2f}"]
+        [each.label, clock_time(each.start, 2), clock_time(each.end, 2), f"{each.score:.2f}", str(each.box)]
         for each in timeline.intervals
     ]
-    return columns([["Label", "Start", "End", "Score"], *rows]) if rows else "Nothing was recognised."
+    return columns([["Label", "Start", "End", "Score", "Box"], *rows]) if rows else "Nothing was recognised."
 
 
 def totals_text(timeline: "Timeline") -> str:
@@ -41,9 +41,20 @@ def totals_text(timeline: "Timeline") -> str:
 def totals_json(timeline: "Timeline") -> str:
     totals = {name: asdict(total) for name, total in timeline.totals.items()}
     agreement = timeline.agreement and asdict(timeline.agreement)
-    return json.dumps(
-        {"path": str(timeline.path), "duration": timeline.duration, "classes": totals, "agreement": agreement}
-    )
+    facts = {"path": str(timeline.path), "duration": timeline.duration, "classes": totals, "agreement": agreement}
+    return json.dumps(facts | _region(timeline))
+
+
+def intervals_json(timeline: "Timeline") -> list[str]:
+    where = {"path": str(timeline.path)} | _region(timeline)
+    return [
+        json.dumps({"start": b.start, "end": b.end, "label": b.label, "score": b.score, **where, "box": b.box})
+        for b in timeline.intervals
+    ]
+
+
+def _region(timeline: "Timeline") -> dict[str, str]:
+    return {} if timeline.region is None else {"region": timeline.region}
 
 
 def figures_text(found: "TimelineFigures") -> str:
@@ -52,7 +63,7 @@ def figures_text(found: "TimelineFigures") -> str:
         recall = "{:.0%} ({:.0%} to {:.0%})".format(c.recall or 0, *c.recall_interval) if c.recall_interval else "-"
         rate = "{:.1f} ({:.1f} to {:.1f})".format(c.false_alarms_per_hour, *c.false_alarms_per_hour_interval)
         rows.append([name, str(c.found), str(c.missed), recall, str(c.false_alarms), rate, percent(c.f1)])
-    count = len({each.path for _, each in found.recordings})
+    count = len({(each.path, each.area) for _, each in found.recordings})
     title = f"Timelines of {count} recording{'s' if count > 1 else ''}, {clock_time(found.seconds)} in all"
     figures = _figures(found, found.frame_accuracy_interval, found.mean_f1_interval)
     return "\n\n".join([title, columns(figures, numbers=False), columns(rows)])

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kinetrace.errors import InputError
+from kinetrace.video.regions import Box, Viewport
 
 BACKGROUND = "background"
 """The class of unlabelled stretches. A timeline gives it no label."""
@@ -77,6 +78,8 @@ class Clip:
         The fold in which `evaluate` tests it; or "train" or "test".
     segment
         The stretch, as (start, end) in seconds. By default, the whole video.
+    region
+        The part of the picture, as (x, y, width, height) in pixels. It is treated as if it had been filmed alone.
     roles
         The name of each of a benchmark's splits that uses the clip, with "train" or "test".
     place
@@ -100,6 +103,7 @@ class Clip:
     fold: str | None = None
     split: str | None = None
     segment: Segment | None = None
+    region: Box | None = field(default=None, kw_only=True)
     roles: tuple[tuple[str, str], ...] = field(default=(), repr=False)
     place: str | None = field(default=None, compare=False, repr=False)
     fault: str | None = field(default=None, repr=False)
@@ -111,6 +115,10 @@ class Clip:
             object.__setattr__(self, "labels", (self.labels,))
 
     @property
+    def viewport(self) -> Viewport:
+        return Viewport(self.path, self.region)
+
+    @property
     def span(self) -> tuple[float, float]:
         return self.segment[:2] if self.segment else (0.0, np.inf)
 
@@ -119,7 +127,7 @@ class Clip:
         return SCORED in map(str.casefold, self.labels)
 
     def __str__(self) -> str:
-        return f"{self.path} from {self.span[0]:.1f} to {self.span[1]:.1f} s" if self.segment else str(self.path)
+        return str(self.viewport) + (f" from {self.span[0]:.1f} to {self.span[1]:.1f} s" if self.segment else "")
 
 
 @dataclass(frozen=True)
@@ -162,6 +170,10 @@ class Dataset:
         return [clip.path for clip in self.clips]
 
     @property
+    def viewports(self) -> list[Viewport]:
+        return [clip.viewport for clip in self.clips]
+
+    @property
     def class_sizes(self) -> Counter[str]:
         return Counter(label for clip in self.clips if not clip.marks_scored for label in clip.labels)
 
@@ -187,6 +199,12 @@ class Dataset:
         for clip in self.clips:
             videos.setdefault(clip.path, []).append(clip)
         return videos
+
+    def by_viewport(self) -> dict[Viewport, list[Clip]]:
+        viewports: dict[Viewport, list[Clip]] = {}
+        for clip in self.clips:
+            viewports.setdefault(clip.viewport, []).append(clip)
+        return viewports
 
     def targets(self, classes: Sequence[str]) -> np.ndarray:
         """Whether each clip has each class, of shape (clips, classes)."""

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from kinetrace.data.annotations.columns import Header
+from kinetrace.data.annotations.boxes import box_columns
+from kinetrace.data.annotations.columns import Header, key_of
 from kinetrace.data.annotations.reading import cell_text
 from kinetrace.data.clips import IN_MEMORY, Clip, Dataset, Segment, spellings
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.video.reading import Source
+from kinetrace.video.regions import checked_box
 from kinetrace.video.spooling import Spool
 
 
@@ -29,13 +31,14 @@ def listed_videos(videos: Any) -> list[Source]:
     if hasattr(videos, "columns"):
         if "path" not in (columns := columns_of(videos)):
             raise InputError(IN_MEMORY, "has no column 'path'")
-        segmented, videos = bool({"start", "end", "start_frame", "frame"} & set(columns)), columns["path"]
+        has_boxes = bool(box_columns(key_of(str(name)) for name in videos.columns))
+        segmented, videos = has_boxes or bool({"start", "end", "start_frame", "frame"} & set(columns)), columns["path"]
     else:
         videos = list(videos.clips if isinstance(videos, Dataset) else videos)
-        segmented = any(isinstance(each, Clip) and each.segment for each in videos)
+        segmented = any(isinstance(each, Clip) and (each.segment or each.region) for each in videos)
     if segmented:
         raise InputError(
-            IN_MEMORY, "has segments, and only whole videos can be used here; train and evaluate take both"
+            IN_MEMORY, "has segments or regions, and only whole videos can be used here; train and evaluate take both"
         )
     return [each.path if isinstance(each, Clip) else each for each in videos]
 
@@ -78,4 +81,6 @@ def _with_own_types(clip: Clip, index: int) -> Clip:
     if split not in (None, "train", "test"):
         raise InputError(IN_MEMORY, f"video {index}: split must be 'train' or 'test', not {split!r}")
     segment = None if clip.segment is None else Segment(*clip.segment)
-    return replace(clip, path=Path(clip.path), labels=labels, group=group, fold=fold, split=split, segment=segment)
+    region = None if clip.region is None else checked_box(f"the region of video {index}", clip.region)
+    clip = replace(clip, path=Path(clip.path), labels=labels, segment=segment, region=region)
+    return replace(clip, group=group, fold=fold, split=split)

@@ -15,6 +15,7 @@ from kinetrace.data.spans import union, without
 from kinetrace.errors import InputError
 from kinetrace.text import clock_time, some_of
 from kinetrace.video.clock import NO_CLOCK, Clock
+from kinetrace.video.regions import Viewport
 
 PIECE_SECONDS = 4.0
 """Rows over twice as long are cut into pieces of about this length."""
@@ -34,9 +35,9 @@ def place_segments(
     `background` the scored stretches that no row covers are added: as a class, or with no label if they are for a
     `multi_label` model. By default the training rows decide that.
     """
-    placed, idle, errors, scorings = list[Clip](), list[Clip](), list[InputError](), dict[Path, Scoring]()
-    for path, rows in data.by_video().items():
-        if path not in clocks:
+    placed, idle, errors, scorings = list[Clip](), list[Clip](), list[InputError](), dict[Viewport, Scoring]()
+    for viewport, rows in data.by_viewport().items():
+        if (path := viewport.path) not in clocks:
             continue
         marked = any(row.marks_scored for row in rows)
         if not (marked or any(row.segment for row in rows)):
@@ -50,26 +51,26 @@ def place_segments(
                 placed += good
             elif good:
                 scoring = scoring_of(good, clock, marked=marked, background=background)
-                scorings[path] = _without_bad_rows(scoring, rows, good, clock)
-                pieces, others = _pieces(good, scorings[path], clock)
+                scorings[viewport] = _without_bad_rows(scoring, rows, good, clock)
+                pieces, others = _pieces(good, scorings[viewport], clock)
                 placed, idle = placed + pieces, idle + others
     labelled = replace(data, clips=tuple(placed))
     name = next(filter(is_background, labelled.classes), BACKGROUND)
     labels = () if (labelled.multi_label if multi_label is None else multi_label) else (name,)
     idle = [replace(clip, labels=labels) for clip in idle]
-    by_video = replace(data, clips=(*placed, *idle)).by_video()  # a recording is then read at one go
-    by_video |= {path: _with_territories(own, scorings[path]) for path, own in by_video.items() if path in scorings}
+    by_video = replace(data, clips=(*placed, *idle)).by_viewport()  # a recording is then read at one go
+    by_video |= {each: _with_territories(own, scorings[each]) for each, own in by_video.items() if each in scorings}
     return replace(data, clips=tuple(chain(*by_video.values()))), errors
 
 
 def doubted_stretches(data: Dataset) -> list[str]:
     """Where the rows of placed data begin so late or end so early that the rest may not have been scored."""
-    scorings = {clip.path: clip.territory.scoring for clip in data.clips if clip.territory}
-    return [stretch_text(path, span) for path, scoring in scorings.items() for span in scoring.doubted]
+    scorings = {clip.viewport: clip.territory.scoring for clip in data.clips if clip.territory}
+    return [stretch_text(viewport, span) for viewport, scoring in scorings.items() for span in scoring.doubted]
 
 
-def stretch_text(path: Path, span: np.ndarray) -> str:
-    return f"{path.name} from {clock_time(span[0])} to {clock_time(span[1])}"
+def stretch_text(viewport: Viewport, span: np.ndarray) -> str:
+    return f"{Viewport(Path(viewport.path.name), viewport.box)} from {clock_time(span[0])} to {clock_time(span[1])}"
 
 
 def doubts_text(stretches: Sequence[str], consequence: str) -> str:

@@ -40,6 +40,7 @@ from kinetrace.model.model import Model, Prediction
 from kinetrace.model.recipe import Recipe
 from kinetrace.model.reused_streams import reused_streams
 from kinetrace.model.timeline_training import with_timeline_head
+from kinetrace.video.regions import Viewport
 
 _log = logging.getLogger("kinetrace")
 
@@ -57,7 +58,7 @@ class Plan:
     @property
     def grouped(self) -> bool:
         """Groups were given, or whole recordings stand for them."""
-        sides = ((self.data.where(fold.train).paths, self.data.where(fold.test).paths) for fold in self.folds)
+        sides = ((self.data.where(fold.train).viewports, self.data.where(fold.test).viewports) for fold in self.folds)
         return self.data.grouped or (self.data.segmented and all(set(a).isdisjoint(b) for a, b in sides))
 
 
@@ -97,7 +98,7 @@ def plan_folds(listed: Dataset, recipe: Recipe, store: FeatureStore, *, count: i
         _log.warning("the groups allow only %d folds, not %d", len(folds), count)
     widened = reached(footage, analysis)
     folds = [_with_training(fold, data, widened) for fold in folds]
-    return Plan(data, groups, footage, folds, report_duplicates(store.features(data.paths, analysis)))
+    return Plan(data, groups, footage, folds, report_duplicates(store.features(data.viewports, analysis)))
 
 
 def _with_training(fold: Fold, data: Dataset, footage: Sequence[Footage]) -> Fold:
@@ -114,7 +115,7 @@ def _with_training(fold: Fold, data: Dataset, footage: Sequence[Footage]) -> Fol
     return replace(fold, train=train)
 
 
-def report_duplicates(features: Mapping[Path, Selection]) -> list[list[str]]:
+def report_duplicates(features: Mapping[Viewport, Selection]) -> list[list[str]]:
     clocks, files = common_clocks(signatures_of(features.values())), dict[str, list[str]]()
     for path, clip in features.items():
         files.setdefault(clocks[clip.fingerprint][0], []).append(str(path))
@@ -158,7 +159,7 @@ def fold_results(
         # This fold's features may reach further than those that the plan was made with.
         training = plan.data.where(fold.train & clear_of(reached(plan.footage, settled.analysis), fold.test))
         sides = [store.examples(side, settled.analysis) for side in (training, tested)]
-        extra = [clip.fingerprint for clip in store.features(unlabelled, settled.analysis).values()]
+        extra = [clip.fingerprint for clip in store.features(map(Viewport, unlabelled), settled.analysis).values()]
         cache, multi_label = store.runtime.feature_cache, plan.data.multi_label
         if streams := reused_streams(recipe):
             extra += [hashlib.sha256(array.tobytes()).hexdigest() for array in streams.arrays.values()]
@@ -175,7 +176,7 @@ def fold_results(
             store,
             multi_label=multi_label,
             unlabelled=unlabelled,
-            unseen=tested.paths,
+            unseen=tested.viewports,
             watched=watched,
         )
         if recorded.clips:

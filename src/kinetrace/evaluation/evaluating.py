@@ -145,7 +145,7 @@ def _test(listed: Dataset, model: Model, background: bool, seed: int, store: Fea
         model,
         source=data.source,
         grouped=new_recordings or (data.grouped and bool(model.groups)),
-        duplicates=report_duplicates(store.features(data.paths, analysis)),
+        duplicates=report_duplicates(store.features(data.viewports, analysis)),
         failed=list(store.failures.values()),
         source_fps=store.runtime.source_fps,
         seed=seed,

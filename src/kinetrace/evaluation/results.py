@@ -48,7 +48,7 @@ class Trial:
             "right": self.right,
             "reason": self.prediction.reason,
             "scores": self.prediction.scores,
-        }
+        } | ({"region": self.clip.region} if self.clip.region else {})
 
 
 @dataclass(frozen=True)

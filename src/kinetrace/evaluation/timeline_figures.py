@@ -64,6 +64,7 @@ class TimelineFigures(Agreement):
     def to_dict(self) -> dict[str, Any]:
         recordings = [
             {"path": str(each.path), "fold": fold, "agreement": each.agreement and asdict(each.agreement)}
+            | ({"region": each.area} if each.area else {})
             for fold, each in self.recordings
         ]
         return asdict(replace(self, recordings=[])) | {"recordings": recordings}
@@ -77,8 +78,8 @@ def timeline_figures(trials: Sequence[RecordingTrial], classes: Sequence[str], s
     names = sorted(name for name in labels if not is_background(name))
     recordings, by_group, onset_errors = [], dict[int, list[Tally]](), list[float]()
     for trial, true in zip(trials, truths, strict=True):
-        actions, clock = trial.scores.actions, required_clock(trial.summary.clock, trial.path)
-        found = Timeline.of(trial.path, trial.summary, actions, trial.scores, Limits.of(actions))
+        actions, clock = trial.scores.actions, required_clock(trial.summary.clock, trial.viewport.path)
+        found = Timeline.of(trial.viewport, trial.summary, actions, trial.scores, Limits.of(actions))
         intervals = within(found.intervals, trial.area)
         tally, errors = count_agreement(intervals, true, names, clock, trial.area)
         own = tally.agreement(names, errors)

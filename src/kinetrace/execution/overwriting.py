@@ -41,10 +41,15 @@ SUMMARY_COLUMNS = (
 
 FRAME_COLUMNS = ("path", "frame", "time")
 
+TIMELINE_COLUMNS = ("start", "end", "label", "score", "path", "box")
+
+REGION_COLUMNS = ("region", "x", "y", "w", "h")
+"""They follow those, and come before any of classes, where regions were judged."""
+
 SEAL = f"kinetrace {'0' * 32}"
 """Stands in a file for its digest, until it is `sealed`."""
 
-_STAMPED = (b"start,end,label,score,path\r\n", ",".join(FRAME_COLUMNS).encode())
+_STAMPED = (",".join(TIMELINE_COLUMNS).encode(), ",".join(FRAME_COLUMNS).encode())
 _STAMP_NS = 271_828_000
 _HEAD_BYTES = 65536
 _MAX_BYTES = 1_000_000_000
@@ -117,17 +122,22 @@ def _known_input(path: Path, head: bytes) -> str | None:
 
 
 def _table(content: bytes) -> list[list[str]]:
-    """Its rows. A file that is no table of ours has an empty header."""
+    """Its rows, without the columns of regions. A file that is no table of ours has an empty header."""
     try:
-        return list(csv.reader(io.StringIO(content.decode(), newline=""))) if content.endswith(b"\r\n") else [[]]
+        rows = list(csv.reader(io.StringIO(content.decode(), newline=""))) if content.endswith(b"\r\n") else [[]]
     except (ValueError, csv.Error):
         return [[]]
+    if "region" not in rows[0]:
+        return rows
+    first = rows[0].index("region")
+    stop = first + len(REGION_COLUMNS)
+    return [row[:first] + row[stop:] for row in rows] if tuple(rows[0][first:stop]) == REGION_COLUMNS else rows
 
 
 def _is_timeline(content: bytes) -> bool:
     """One that was corrected or made up is labels: 2.0 has become 2, a new row has no score, or all are certain."""
     header, *rows = _table(content)
-    if header[:4] != ["start", "end", "label", "score"] or header[4:] not in ([], ["path"]):
+    if tuple(header) not in (TIMELINE_COLUMNS, TIMELINE_COLUMNS[:4]):
         return False
     if any(len(row) != len(header) for row in rows):
         return False
@@ -138,12 +148,14 @@ def _is_timeline(content: bytes) -> bool:
 
 
 def _is_summary(content: bytes) -> bool:
-    return bool(_SUMMARY.match(content)) or content.startswith(",".join(SUMMARY_COLUMNS).encode() + b"\r\n")
+    return bool(_SUMMARY.match(content)) or tuple(_table(content.partition(b"\n")[0] + b"\n")[0]) == SUMMARY_COLUMNS
 
 
 def _is_frames(content: bytes) -> bool:
     """A spreadsheet saves the first frame's time as 0."""
-    return bool(re.match(",".join(FRAME_COLUMNS).encode() + rb",[^\n]*\r\n[^\n]*,0,0\.0(,[01])+\r\n", content))
+    return bool(
+        re.match(",".join(FRAME_COLUMNS).encode() + rb",[^\n]*\r\n[^\n]*,0,0\.0(,[^\n]*)?(,[01])+\r\n", content)
+    )
 
 
 def _is_predictions(content: bytes) -> bool:

@@ -16,7 +16,7 @@ from kinetrace.features.records import points_of
 from kinetrace.features.selection import Selection
 from kinetrace.model.model import Model, Prediction, as_model
 from kinetrace.model.options import runtime_for
-from kinetrace.timelines.sliding import in_windows, usual_window
+from kinetrace.timelines.judges import in_windows, usual_window
 from kinetrace.video.clock import Clock, Grid, Length, required_clock
 from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.probing import probe

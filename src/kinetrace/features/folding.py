@@ -70,7 +70,7 @@ class Draw:
         """Evenly spaced records for each of some spans in order."""
         assert video.recording.tracks
         rows, stretch = video.recording.tracks.rows_before(spans), video.between(spans[0, 0], spans[-1, 1])
-        records = np.concatenate([video.recording.no_records, *stretch.records()])
+        records = stretch.all_records()
         positions, draws = _positions(records), []
         for first, stop in rows - rows[0, 0]:
             count = min(stop - first, _MOST_A_CELL)

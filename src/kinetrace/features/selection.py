@@ -48,6 +48,11 @@ class Recording:
         assert self.tracks, "the analysis did not track"
         return np.empty(0, self.tracks.record)
 
+    def with_records(self, records: np.ndarray) -> Self:
+        """In the place of its own."""
+        assert self.tracks, "the analysis did not track"
+        return replace(self, tracks=TrackTable.in_memory(records, self.tracker, vars(self.tracks)))
+
 
 @dataclass(frozen=True, eq=False)
 class Selection:
@@ -127,6 +132,9 @@ class Selection:
         tracks = self.recording.tracks
         assert tracks, "the analysis did not track"
         return tracks.read(*tracks.rows_before(np.array(self.span)).tolist())
+
+    def all_records(self) -> np.ndarray:
+        return np.concatenate([self.recording.no_records, *self.records()])
 
     def timed_batches(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Their middle times and descriptors."""

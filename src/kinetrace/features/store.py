@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ from kinetrace.features.sources import StoredInfo, probe_source
 from kinetrace.features.yields import Stretch, yields_of
 from kinetrace.trajectories.settings import TrackerSettings
 from kinetrace.video.probing import VideoInfo
+from kinetrace.video.regions import Viewport
 from kinetrace.video.steadiness import stands_still
 
 _log = logging.getLogger("kinetrace")
@@ -41,10 +43,11 @@ class FeatureStore:
         self._probed: dict[Path, VideoInfo | StoredInfo] = {}
         self._steady: dict[Path, bool] = {}
         self._yields: dict[Analysis, dict[Stretch, np.ndarray | None]] = {}
-        self._features: dict[Analysis, dict[Path, Selection]] = {}
+        self._features: dict[Analysis, dict[Viewport, Selection]] = {}
 
     def fail(self, what: object, error: InputError) -> None:
-        if self.failures.setdefault(what, error) is error:
+        if what not in self.failures:
+            self.failures[what] = error
             _log.error("%s", error)
 
     def _new(self, paths: Iterable[Path], known: Iterable[Path]) -> list[Path]:
@@ -75,32 +78,39 @@ class FeatureStore:
         self, stretches: Sequence[Stretch], analysis: Analysis, sizes: Sequence[int]
     ) -> dict[Stretch, np.ndarray]:
         """What `yields_of` gives. A video that cannot be read is left out here, and named when it is tracked."""
-        known, by_video = self._yields.setdefault(analysis, {}), dict[Path, list[Stretch]]()
+        known, by_video = self._yields.setdefault(analysis, {}), dict[Viewport, list[Stretch]]()
         for stretch in dict.fromkeys(stretches):
             if stretch not in known:
-                by_video.setdefault(stretch.path, []).append(stretch)
+                by_video.setdefault(stretch.viewport, []).append(stretch)
         analysis, new = replace(analysis, source_fps=self.runtime.source_fps), list(by_video.values())
         job = partial(yields_of, analysis=analysis, sizes=sizes, cache=self.runtime.feature_cache)
-        results = for_each_video(job, new, self.runtime, "Choosing a size", path_of=lambda own: own[0].path)
+        results = for_each_video(job, new, self.runtime, "Choosing a size", path_of=lambda own: own[0].viewport.path)
         for own, result in zip(new, results, strict=True):
             known |= dict.fromkeys(own) if isinstance(result, InputError) else dict(zip(own, result, strict=True))
         return {stretch: rates for stretch in stretches if (rates := known[stretch]) is not None}
 
-    def features(self, paths: Sequence[Path], analysis: Analysis) -> dict[Path, Selection]:
-        """The features of the readable ones among `paths`."""
-        known = self._features.setdefault(analysis, {})
-        if new := self._new(paths, known):
-            for path, result in zip(new, stream_features(new, analysis, self.runtime), strict=True):
+    def features(self, viewports: Iterable[Viewport], analysis: Analysis) -> dict[Viewport, Selection]:
+        """The features of the readable ones among some videos and regions."""
+        known, by_video, viewports = (
+            self._features.setdefault(analysis, {}),
+            dict[Path, list[Viewport]](),
+            list(viewports),
+        )
+        for each in dict.fromkeys(viewports):
+            if each not in known and each.path not in self.failures:
+                by_video.setdefault(each.path, []).append(each)
+        if new := list(chain(*by_video.values())):
+            for each, result in zip(new, stream_features(new, analysis, self.runtime), strict=True):
                 if isinstance(result, InputError):
-                    self.fail(path, result)
+                    self.fail(each.path, result)
                 else:
-                    known[path] = result
-        return {path: known[path] for path in paths if path in known}
+                    known[each] = result
+        return {each: known[each] for each in viewports if each in known}
 
     def examples(self, data: Dataset, analysis: Analysis) -> Examples:
         """The readable clips of data that was `placed`, with their features under some analysis."""
-        videos = self.features(data.paths, analysis)
-        examples = (Example.of(clip, videos[clip.path]) for clip in data.clips if clip.path in videos)
+        videos = self.features(data.viewports, analysis)
+        examples = (Example.of(clip, videos[clip.viewport]) for clip in data.clips if clip.viewport in videos)
         return Examples(tuple(examples), data.source, data.benchmark)
 
     def placed(
@@ -109,7 +119,7 @@ class FeatureStore:
         """The readable clips, with their segments as `place_segments` makes them."""
         if data.segmented and analysis.backbone and not analysis.backbone.window:
             raise KinetraceError("window = 0 in [backbone] takes a video whole; segments need a length, such as 64")
-        clocks = {path: clip.summary.clock for path, clip in self.features(data.paths, analysis).items()}
+        clocks = {each.path: clip.summary.clock for each, clip in self.features(data.viewports, analysis).items()}
         listed, (data, errors) = data, place_segments(data, clocks, background=background, multi_label=multi_label)
         several = [clip for clip in data.without_split("test").clips if len(clip.labels) > 1]
         if several and multi_label is None and not listed.multi_label:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -15,12 +14,13 @@ from kinetrace.trajectories.settings import VERSION
 from kinetrace.trajectories.tracker import judged_paths
 from kinetrace.video.pacing import GreyFrame
 from kinetrace.video.reading import Reader
+from kinetrace.video.regions import Viewport
 
 
 class Stretch(NamedTuple):
     """In seconds."""
 
-    path: Path
+    viewport: Viewport
     start: float
     end: float
 
@@ -29,12 +29,13 @@ def yields_of(
     stretches: Sequence[Stretch], threads: int, *, analysis: Analysis, sizes: Sequence[int], cache: Cache
 ) -> list[np.ndarray]:
     """For each stretch of one video, the trajectories a step at each size. The analysis' own is the largest."""
+    path, analysis = stretches[0].viewport.path, analysis.within(stretches[0].viewport.box)
     settings = ["yields", VERSION, analysis.source_fps, asdict(analysis.video), asdict(analysis.tracker), sizes]
-    keys = [ContentKey(each.path, [*settings, each.start, each.end], cache) for each in stretches]
+    keys = [ContentKey(path, [*settings, each.start, each.end], cache) for each in stretches]
     saved = [cache.load(key.hex) for key in keys]
     if all(saved):
         return [np.frombuffer(each) for each in saved if each]
-    reader, excerpts = Reader(stretches[0].path, analysis.video, analysis.source_fps), [list[GreyFrame]() for _ in keys]
+    reader, excerpts = Reader(path, analysis.video, analysis.source_fps), [list[GreyFrame]() for _ in keys]
     last, found = max(each.end for each in stretches), dict[int, np.ndarray]()
 
     def finish(index: int) -> None:

@@ -46,7 +46,8 @@ def dataset_facts(found: Dataset | Holdings, background: bool, runtime: Runtime)
         problems.append(doubts_text(doubted, "will not be learned as background"))
     if readable:
         videos = [measured.video for measured in readable.values()]
-        analysis = Analysis().settled_by(videos).fitted_to(videos)
+        framed = [readable[path].video.cropped(box) for path, box in present.by_viewport() if path in readable]
+        analysis = Analysis().settled_by(framed).fitted_to(framed)
         facts |= {
             "seconds": round(sum(clock.recorded_seconds for clock in clocks.values() if clock), 1),
             "clip_seconds": _lengths(present, clocks),
@@ -68,7 +69,7 @@ def _measure(path: Path, threads: int, *, source_fps: float | None) -> Measured 
 
 
 def _lengths(data: Dataset, clocks: Mapping[Path, Clock | None]) -> dict[str, float]:
-    timed = [(rows, clock) for path, rows in data.by_video().items() if (clock := clocks.get(path))]
+    timed = [(rows, clock) for (path, _), rows in data.by_viewport().items() if (clock := clocks.get(path))]
     good = (rows_in_seconds(rows, clock, data.source, join=not data.benchmark)[0] for rows, clock in timed)
     spans = [row.span for rows in good for row in rows if not row.marks_scored]
     figures = np.percentile(np.diff(spans), [0, 50, 100]).round(2).tolist() if spans else []
@@ -112,6 +113,7 @@ def _label_facts(data: Dataset) -> dict[str, Any]:
         **({"format": data.format} if data.format else {}),
         "clips": sum(not clip.marks_scored for clip in data.clips),
         "videos": len(data.by_video()),
+        **({"regions": count} if (count := sum(bool(box) for _, box in data.by_viewport())) else {}),
         "classes": dict(sorted(data.class_sizes.items())),
         "multi_label": data.multi_label,
         "groups": len({clip.group for clip in data.clips} - {None}),

@@ -1,7 +1,7 @@
 """The steps of training, which cross-validation takes too."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,6 +39,8 @@ from kinetrace.model.reused_streams import reused_streams
 from kinetrace.model.seen import Seen
 from kinetrace.model.size_choice import with_smallest_size
 from kinetrace.networks.loading import load_backbone, require_deep_extra
+from kinetrace.video.probing import VideoInfo
+from kinetrace.video.regions import Viewport
 
 _log = logging.getLogger("kinetrace")
 
@@ -76,7 +78,7 @@ def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analy
         recipe = replace(recipe, analysis=replace(recipe.analysis, people=replace(people, revision=revision)))
     if stored := [source for source in sources if isinstance(source, StoredInfo)]:
         return recipe.analysis.matching_stored([s.camera for s in stored if s.camera], keep=recipe.tracker_given)
-    videos = [source for source in sources if not isinstance(source, StoredInfo)]
+    videos = _as_if_alone(data, {each.path: each for each in sources if not isinstance(each, StoredInfo)}, recipe)
     if filmed_from_fixed_cameras(data, recipe, store):
         recipe = with_fixed_camera(recipe)
     analysis = recipe.analysis.settled_by(videos)
@@ -89,6 +91,13 @@ def choose_analysis(data: Dataset, recipe: Recipe, store: FeatureStore) -> Analy
     return analysis
 
 
+def _as_if_alone(data: Dataset, videos: Mapping[Path, VideoInfo], recipe: Recipe) -> list[VideoInfo]:
+    """What each readable video or region is like."""
+    if recipe.analysis.video.crop and any(clip.region for clip in data.clips):
+        raise InputError(data.source, "its rows have boxes, which take the place of a crop; leave that out")
+    return [videos[path].cropped(box) for path, box in data.by_viewport() if path in videos]
+
+
 def fit(
     data: Dataset,
     recipe: Recipe,
@@ -96,7 +105,7 @@ def fit(
     *,
     multi_label: bool,
     unlabelled: Sequence[Path] = (),
-    unseen: Sequence[Path] = (),
+    unseen: Sequence[Viewport] = (),
     watched: Sequence[Selection] = (),
 ) -> Model:
     """Train on the usable clips of `data`. The recipe must have the analysis that `choose_analysis` gave.
@@ -125,7 +134,7 @@ def _fit(
     store: FeatureStore,
     multi_label: bool,
     unlabelled: Sequence[Path],
-    unseen: Sequence[Path],
+    unseen: Sequence[Viewport],
     watched: Sequence[Selection],
 ) -> tuple[Model, float]:
     """A model, and its log-loss on held-out clips."""
@@ -137,8 +146,8 @@ def _fit(
     hidden = store.features(unseen if unlabelled or streams else (), recipe.analysis)
     if streams:
         streams.check_unseen(hidden)
-    extra = [clip for clip in store.features(unlabelled, recipe.analysis).values() if not clip.too_short]
-    extra = _other_than([*clips, *hidden.values()], extra)
+    extra = list(store.features(map(Viewport, unlabelled), recipe.analysis).values())
+    extra = _other_than([*clips, *hidden.values()], [clip for clip in extra if not clip.too_short])
     training = TrainingSet(
         selections=clips,
         targets=targets,
@@ -166,6 +175,7 @@ def _fit(
         steps_a_frame=round(float(np.percentile(paces or [1], 90)), 3),
         seen=seen.with_more(streams.seen.footage, streams.seen.signatures) if streams else seen,
         groups=tuple(sorted({group_digest(clip.group) for clip in data.clips if clip.group is not None})),
+        from_regions=all(clip.region for clip in data.clips),
         head=head,
         calibration=calibration,
     )

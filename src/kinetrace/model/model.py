@@ -1,9 +1,11 @@
 """A trained model, and what it says about videos."""
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack, cast
 
@@ -31,7 +33,10 @@ from kinetrace.model.reducing import reducer
 from kinetrace.model.seen import Seen
 from kinetrace.model.timeline_head import TimelineHead
 from kinetrace.video.reading import Source
+from kinetrace.video.regions import Box, Regions, Viewport, checked_regions
 from kinetrace.video.spooling import Spool
+
+_log = logging.getLogger("kinetrace")
 
 T = TypeVar("T")
 
@@ -54,6 +59,8 @@ class Prediction:
         The probability of each class. Empty if the clip cannot be judged.
     reason
         Why it cannot be: it is too short, nothing moves, or its motion is unlike the training clips.
+    region, area
+        The name of the region that was judged, if one was, and its x, y, width and height.
 
     Examples
     --------
@@ -67,6 +74,8 @@ class Prediction:
     labels: tuple[str, ...] = ()
     scores: dict[str, float] = field(default_factory=dict)
     reason: str | None = None
+    region: str | None = None
+    area: Box | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -93,6 +102,8 @@ class Model:
         If it learned from recordings, how much of each class and of "background" that was.
     timeline_head
         What labels each moment of a recording. A model that has none slides `head` along it.
+    from_regions
+        Whether it learned from regions of its videos.
     steps_a_frame
         How far apart the frames of its slower training videos were, in steps.
     seen, groups
@@ -121,6 +132,7 @@ class Model:
     calibration: Calibration = field(repr=False)
     timeline_head: TimelineHead | None = field(default=None, repr=False)
     training_seconds: dict[str, float] = field(default_factory=dict)
+    from_regions: bool = False
     skipped: tuple[InputError, ...] = ()
 
     @property
@@ -143,7 +155,14 @@ class Model:
         camera = {"camera": self.recipe.analysis.tracker.camera} if self.recipe.preset.head.chooses_camera else {}
         return self.head.choices() | camera
 
-    def predict(self, video: Source, *, always_label: bool = False, **options: Unpack[RunOptions]) -> Prediction:
+    def predict(
+        self,
+        video: Source,
+        *,
+        region: Sequence[int] | None = None,
+        always_label: bool = False,
+        **options: Unpack[RunOptions],
+    ) -> Prediction:
         """Judge one video.
 
         Parameters
@@ -151,6 +170,8 @@ class Model:
         video
             A file, a folder of frames, or uint8 frames, grey or RGB. Frames are at the rate `source_fps`, or by
             default at the model's.
+        region
+            Judge only this (x, y, width, height) in pixels, as if it had been filmed alone.
         always_label
             Give the nearest class even to motion that is unlike the training clips.
         **options
@@ -172,15 +193,22 @@ class Model:
         'wave'
         """
         runtime, path = Runtime.of(**options), Path(video) if isinstance(video, str | os.PathLike) else None
+        ((name, area),) = self.regions_to_judge(None if region is None else {"region": region}).items()
+        analysis = self.recipe.for_prediction.within(area)
         with single_threaded_libraries():
             if path:
-                clip = features_of(path, self.recipe.for_prediction, runtime)
+                clip = features_of(path, analysis, runtime)
             else:
-                clip = features_in_memory(cast(Iterable[np.ndarray], video), self.recipe.for_prediction, runtime)
-            return self.judge(clip, path, always_label=always_label)
+                clip = features_in_memory(cast(Iterable[np.ndarray], video), analysis, runtime)
+            return replace(self.judge(clip, path, always_label=always_label), region=name, area=area)
 
     def predict_many(
-        self, paths: PathLike | Iterable[PathLike], *, always_label: bool = False, **options: Unpack[RunOptions]
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        regions: Regions | None = None,
+        always_label: bool = False,
+        **options: Unpack[RunOptions],
     ) -> Iterator[Prediction | InputError]:
         """Judge many videos, on all cores.
 
@@ -188,13 +216,15 @@ class Model:
         ----------
         paths
             Videos, and folders to search.
+        regions
+            Each one's name and (x, y, width, height). They are judged as in `predict`, from one decoding.
         always_label, **options
             As in `predict`.
 
         Returns
         -------
         Iterator
-            A `Prediction` for each video, in order. One that cannot be read gives its `InputError` in its place.
+            A `Prediction` for each video and region, in order. One that cannot be read gives its `InputError`.
 
         Raises
         ------
@@ -208,7 +238,17 @@ class Model:
         """
         found, errors = expand(paths)
         yield from errors
-        yield from self.judge_files([video.path for video in found], always_label=always_label, **options)
+        named, judge = self.regions_to_judge(regions), partial(self.judge, always_label=always_label)
+        viewports = [Viewport(video.path, box) for video in found for box in named.values()]
+        results = self._for_each(judge, viewports, runtime_for(self.recipe, options))
+        for result, (name, area) in zip(results, cycle(named.items())):
+            yield result if isinstance(result, InputError) else replace(result, region=name, area=area)
+
+    def regions_to_judge(self, regions: Regions | None) -> dict[str | None, Box | None]:
+        """What `checked_regions` gives."""
+        if self.from_regions and not regions:
+            _log.warning("the model learned from regions, and judges a whole picture as it would one; see --region")
+        return checked_regions(regions)
 
     def transform(
         self, videos: Iterable[Source], *, width: int | None = None, **options: Unpack[RunOptions]
@@ -247,7 +287,8 @@ class Model:
             return InputError(path, reason) if (reason := self.cannot_judge(clip)) else self.head.embed(clip)
 
         rows, spool, shorten = [], Spool(), None
-        for vector in self._for_each(embed, spool.paths(listed_videos(videos)), runtime_for(self.recipe, options)):
+        viewports = list(map(Viewport, spool.paths(listed_videos(videos))))
+        for vector in self._for_each(embed, viewports, runtime_for(self.recipe, options)):
             if isinstance(vector, InputError):
                 raise vector
             if width:
@@ -256,10 +297,10 @@ class Model:
         return np.array(rows, np.float32) if rows else np.empty((0, width or 0), np.float32)
 
     def _for_each(
-        self, job: Callable[[Selection, Path], T], videos: Sequence[Path], runtime: Runtime
+        self, job: Callable[[Selection, Path], T], videos: Sequence[Viewport], runtime: Runtime
     ) -> Iterator[T | InputError]:
-        def run(pair: tuple[Selection | InputError, Path]) -> T | InputError:
-            features, path = pair
+        def run(pair: tuple[Selection | InputError, Viewport]) -> T | InputError:
+            features, (path, _) = pair
             return features if isinstance(features, InputError) else job(features, path)
 
         pairs = zip(stream_features(videos, self.recipe.for_prediction, runtime), videos, strict=True)
@@ -275,7 +316,8 @@ class Model:
         self, videos: Sequence[Path], *, always_label: bool, **options: Unpack[RunOptions]
     ) -> Iterator[Prediction | InputError]:
         """One result for each path, with no folder searched."""
-        return self._for_each(partial(self.judge, always_label=always_label), videos, runtime_for(self.recipe, options))
+        judge = partial(self.judge, always_label=always_label)
+        return self._for_each(judge, list(map(Viewport, videos)), runtime_for(self.recipe, options))
 
     def cannot_judge(self, clip: Selection) -> str | None:
         """Why a video is of no use to this model, whatever it shows."""
@@ -346,6 +388,7 @@ class Model:
             "training_seconds": self.training_seconds,
             "steps_a_frame": self.steps_a_frame,
             "groups": self.groups,
+            "from_regions": self.from_regions,
         }
         calibration = {"calibration.slopes": self.calibration.slopes, "calibration.offsets": self.calibration.offsets}
         timeline = prefixed("timeline", self.timeline_head.arrays() if self.timeline_head else {})
@@ -367,6 +410,7 @@ class Model:
             groups=tuple(facts["groups"]),
             timeline_head=TimelineHead.from_arrays(timeline) if timeline else None,
             training_seconds=facts.get("training_seconds", {}),
+            from_regions=facts.get("from_regions", False),
             head=recipe.new_head().restore(arrays),
             calibration=Calibration(arrays["calibration.slopes"], arrays["calibration.offsets"], facts["multi_label"]),
         )

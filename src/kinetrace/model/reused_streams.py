@@ -13,6 +13,7 @@ from kinetrace.features.selection import Selection
 from kinetrace.model.model import load
 from kinetrace.model.recipe import Recipe
 from kinetrace.model.seen import Seen
+from kinetrace.video.regions import Viewport
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,7 @@ class ReusedStreams:
     arrays: Mapping[str, np.ndarray]
     seen: Seen
 
-    def check_unseen(self, videos: Mapping[Path, Selection]) -> None:
+    def check_unseen(self, videos: Mapping[Viewport, Selection]) -> None:
         whole = [Footage(each.fingerprint, 0, np.inf) for each in videos.values()]
         for path, is_seen in zip(
             videos, overlapping(*self.seen.beside(whole, signatures_of(videos.values()))), strict=True

@@ -67,12 +67,12 @@ def _stretches(data: Dataset, videos: Sequence[VideoInfo], fps: float) -> list[l
         if clip.path in rates:
             start, end = np.array(clip.span) / (rates[clip.path] if clip.segment and clip.segment.in_frames else 1)
             end = min(max(end, start + least), start + most, end + TEST_MARGIN_SECONDS)  # a test clip may lie beyond
-            stretch = Stretch(clip.path, round(float(start), 2), round(float(end), 2))
+            stretch = Stretch(clip.viewport, round(float(start), 2), round(float(end), 2))
             for name in (name for name in clip.labels if not is_background(name)):
                 own = firsts.setdefault(name, {})
-                own[clip.path] = min(own.get(clip.path, stretch), stretch)
+                own[clip.viewport] = min(own.get(clip.viewport, stretch), stretch)
 
     def order(stretch: Stretch) -> tuple[float, bytes]:
-        return stretch.start, hashlib.sha256(ascii(stretch.path.name).encode()).digest()
+        return stretch.start, hashlib.sha256(ascii(stretch.viewport.path.name).encode()).digest()
 
     return [sorted(firsts[name].values(), key=order)[: -(-_STRETCHES // len(firsts))] for name in sorted(firsts)]

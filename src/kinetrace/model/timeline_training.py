@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import compress
-from pathlib import Path
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from kinetrace.model.model import Model
 from kinetrace.model.timeline_fitting import fit_timeline_head
 from kinetrace.sequences.cells import cell_vectors
 from kinetrace.sequences.strips import Material, Strip
+from kinetrace.video.regions import Viewport
 
 _REST_CELLS = 20
 
@@ -34,15 +34,19 @@ def with_timeline_head(model: Model, data: Dataset, store: FeatureStore) -> Mode
     if not model.recipe.analysis.track:  # only now is it known what is still
         resting = resting_classes(data.selections, data.targets(model.classes))
         model = replace(model, resting_classes=tuple(compress(model.classes, resting)))
-    folds, material, taken = calibration_folds(data, model.recipe), Material(model.actions), dict[Path, np.ndarray]()
-    pieces, reels = dict[Path, list[int]](), dict[int, list[int]]()
+    folds, material, taken = (
+        calibration_folds(data, model.recipe),
+        Material(model.actions),
+        dict[Viewport, np.ndarray](),
+    )
+    pieces, reels = dict[Viewport, list[int]](), dict[int, list[int]]()
     for index, clip in enumerate(data.clips):
         if clip.territory:
-            pieces.setdefault(clip.path, []).append(index)
+            pieces.setdefault(clip.viewport, []).append(index)
         else:  # a clip that is held out is then no neighbour of one that is learned from
             reels.setdefault(next((n for n, fold in enumerate(folds) if fold.test[index]), -1), []).append(index)
-    for path, own in pieces.items():
-        taken[path] = material.add_recording(data, own, analysis.reach_seconds(np.inf))
+    for viewport, own in pieces.items():
+        taken[viewport] = material.add_recording(data, own, analysis.reach_seconds(np.inf))
     # Stillness that no class claims is background, also if training showed none.
     rests = all(map(is_background, model.resting_classes))
     material.add_reels(data, list(reels.values()), rests=rests, seed=model.recipe.seed)
@@ -56,25 +60,27 @@ def with_timeline_head(model: Model, data: Dataset, store: FeatureStore) -> Mode
     vectors = cell_vectors(model.head.embed_cells, material.sources, runtime)
     cells = gather(runtime.progress(vectors, "Timelines", material.count), material.count, runtime.feature_cache.folder)
     head = fit_timeline_head(material, cells, folds, multi_label=model.multi_label, jobs=runtime.jobs)
-    videos = {clip.path: clip.selection for clip in data.clips}
-    seen = [Footage(videos[path].fingerprint, *span) for path, spans in taken.items() for span in spans.tolist()]
+    videos = {clip.viewport: clip.selection for clip in data.clips}
+    seen = [
+        Footage(videos[viewport].fingerprint, *span) for viewport, spans in taken.items() for span in spans.tolist()
+    ]
     return replace(
         model,
-        timeline_head=head,
-        seen=model.seen.with_more(seen, signatures_of(videos[path] for path in taken if len(taken[path]))),
+        timeline_head=replace(head, breadth=material.breadth()),
+        seen=model.seen.with_more(seen, signatures_of(videos[viewport] for viewport in taken if len(taken[viewport]))),
         training_seconds=_seconds(data, taken, model) if taken else {},
     )
 
 
-def _seconds(data: Examples, taken: dict[Path, np.ndarray], model: Model) -> dict[str, float]:
+def _seconds(data: Examples, taken: dict[Viewport, np.ndarray], model: Model) -> dict[str, float]:
     """Of each action, and of background."""
     seconds = dict.fromkeys([*model.actions, BACKGROUND], 0.0)
     for clip in data.clips:
         if not clip.territory and (clock := clip.selection.summary.clock):
             for name in [name for name in clip.labels if not is_background(name)] or [BACKGROUND]:
                 seconds[name] += clock.recorded_seconds
-    for path, scoring in {clip.path: clip.territory.scoring for clip in data.clips if clip.territory}.items():
-        learned = common(taken[path], scoring.known)
+    for viewport, scoring in {clip.viewport: clip.territory.scoring for clip in data.clips if clip.territory}.items():
+        learned = common(taken[viewport], scoring.known)
         for name in scoring.bouts.keys() & seconds.keys():
             seconds[name] += total(common(learned, scoring.bouts[name]))
         seconds[BACKGROUND] += total(without(learned, union(span for own in scoring.bouts.values() for span in own)))

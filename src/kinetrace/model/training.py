@@ -90,7 +90,7 @@ def train(
     extra, videos = find_unlabelled(unlabelled, recipe), set(wanted.paths)
     with single_threaded_libraries():
         analysis = choose_analysis(wanted, recipe, store)
-        for path, clip in store.features(wanted.paths, analysis).items():
+        for (path, _), clip in store.features(wanted.viewports, analysis).items():
             if clip.too_short:
                 store.fail(path, InputError(path, analysis.too_short))
         # A recording's test rows are placed too, or they would be taken for background.

@@ -1,16 +1,15 @@
-"""The timelines of a whole study as one picture: a row for each video, and a colour for each class."""
+"""The timelines of a whole study as one picture: a row for each video or region, and a colour for each class."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MultipleLocator
 
 from kinetrace.data.spans import total, union, without
-from kinetrace.report.figures import figure, save, shown
+from kinetrace.report.figures import class_colours, figure, save, shown
 from kinetrace.text import clock_time
 from kinetrace.timelines.agreement import spans_of
 from kinetrace.timelines.results import Timeline
@@ -21,9 +20,9 @@ _TICKS = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600,
 
 
 def plot_ethogram(timelines: Sequence[Timeline], path: Path) -> None:
-    """Where classes overlap, each has a lane of its own within a video's row."""
+    """Where classes overlap, each has a lane of its own within a row."""
     classes = list(timelines[0].totals)
-    colours = dict(zip(classes, _colours(len(classes)), strict=True))
+    colours = class_colours(classes)
     names = [name for name in classes if any(found.totals[name].count for found in timelines)]
     lanes = len(names) if any(map(_overlaps, timelines)) else 1
     titles, longest = _titles(timelines), max(found.duration for found in timelines)
@@ -36,7 +35,7 @@ def plot_ethogram(timelines: Sequence[Timeline], path: Path) -> None:
             for lane, name in enumerate(names):
                 band = (row - 0.4 + 0.8 * (lane % lanes) / lanes, 0.8 / lanes)
                 axes.broken_barh(_bars(spans_of(found.intervals, name)), band, color=colours[name], lw=0.2)
-        axes.set_yticks(range(len(timelines)), list(map(shown, titles)), fontsize=min(9, 60 * row_inches))
+        axes.set_yticks(range(len(timelines)), titles, fontsize=min(9, 60 * row_inches))
         axes.set(
             xlim=(0, longest),
             ylim=(len(timelines) - 0.45, -0.55),
@@ -58,22 +57,19 @@ def _bars(spans: np.ndarray) -> list[tuple[float, float]]:
     return [(start, end - start) for start, end in spans.tolist()]
 
 
-def _colours(count: int) -> list[tuple[float, float, float, float]]:
-    paired = [
-        mpl.colormaps["tab20"](index) for index in (*range(0, 20, 2), *range(1, 20, 2)) if index // 2 != 7
-    ]  # no grey
-    return list(paired[:count]) if count <= len(paired) else [mpl.colormaps["turbo"](n / count) for n in range(count)]
-
-
 def _overlaps(found: Timeline) -> bool:
-    spans = [(each.start, each.end) for each in found.intervals]
-    return total(union(spans)) < total(np.reshape(spans, (-1, 2))) - 0.01
+    spans = union((each.start, each.end) for each in found.intervals)
+    return total(spans) < sum(each.seconds for each in found.totals.values()) - 0.01
 
 
 def _titles(timelines: Sequence[Timeline]) -> list[str]:
-    """File names, with as much of their folders as tells them apart."""
-    names = [found.path.name for found in timelines]
-    if len(set(names)) == len(names):
-        return names
-    folder = os.path.commonpath([found.path.absolute().parent for found in timelines])
-    return [os.path.relpath(found.path, folder) for found in timelines]
+    """File names, with as much of their folders as tells them apart, and regions."""
+    paths = {found.path for found in timelines}
+    if len({path.name for path in paths}) == len(paths):
+        return [_title(found.path.name, found.region) for found in timelines]
+    folder = os.path.commonpath([path.absolute().parent for path in paths])
+    return [_title(os.path.relpath(found.path, folder), found.region) for found in timelines]
+
+
+def _title(video: str, region: str | None) -> str:
+    return shown(video) if region is None else f"{shown(video)}: {shown(region)}"

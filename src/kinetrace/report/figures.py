@@ -3,7 +3,7 @@
 import io
 import logging
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -63,6 +63,14 @@ def pixels_of(drawing: Figure) -> np.ndarray:
     canvas = FigureCanvasAgg(drawing)
     canvas.draw()
     return np.array(canvas.buffer_rgba())[..., :3]
+
+
+def class_colours(names: Sequence[str]) -> dict[str, tuple[float, float, float, float]]:
+    """None is grey."""
+    colours = [mpl.colormaps["tab20"](index) for index in (*range(0, 20, 2), *range(1, 20, 2)) if index // 2 != 7]
+    if len(names) > len(colours):
+        colours = [mpl.colormaps["turbo"](n / len(names)) for n in range(len(names))]
+    return dict(zip(names, colours, strict=False))
 
 
 def shown(name: str) -> str:

@@ -2,10 +2,10 @@
 
 import io
 from dataclasses import dataclass
-from itertools import groupby
 
 from PIL import Image
 
+from kinetrace.data.clips import Dataset
 from kinetrace.errors import InputError
 from kinetrace.evaluation.results import Evaluation, Trial
 from kinetrace.video.excerpts import excerpts
@@ -29,13 +29,13 @@ def worst_mistakes(evaluation: Evaluation) -> list[Mistake]:
     wrong = {trial.clip: trial for trial in evaluation.trials if not trial.right and trial.prediction.scores}
     worst = sorted(wrong.values(), key=lambda trial: -_confidence(trial, evaluation.multi_label))[:_MOST]
     videos = {}
-    for path, group in groupby(sorted((t.clip for t in worst), key=lambda clip: clip.path), lambda clip: clip.path):
-        clips = list(group)
+    for (path, region), clips in Dataset(tuple(trial.clip for trial in worst)).by_viewport().items():
         spans = [(clip.span[0], min(max(clip.span[1], clip.span[0] + 0.5), clip.span[0] + _SECONDS)) for clip in clips]
         try:
             found = excerpts(
                 path,
                 spans,
+                region=region,
                 size=216,
                 fps=15,
                 source_fps=evaluation.analysis.source_fps or evaluation.analysis.video.fps,

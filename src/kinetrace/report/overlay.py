@@ -38,8 +38,8 @@ class Cohort(NamedTuple):
     colours: np.ndarray
 
 
-def check_drawing(path: Path, video: Path) -> None:
-    check_suffix(path, DRAWING_SUFFIXES)
+def check_drawing(path: Path, video: Path, suffixes: Sequence[str] = DRAWING_SUFFIXES) -> None:
+    check_suffix(path, suffixes)
     if video.resolve() in (path.resolve(), path.resolve().parent):
         raise InputError(path, "is the video itself, or lies among its frames")
     if path.is_file() and path.stat().st_size and not is_drawing(path):
@@ -116,7 +116,7 @@ def _for_gif(frames: Timed, path: Path) -> Timed:
     due = 0.0
     for seconds, pixels in frames:
         if seconds > MAX_GIF_SECONDS:
-            raise KinetraceError(f"{path}: a GIF may last {MAX_GIF_SECONDS} s at most; write an .mp4, or give an end")
+            raise KinetraceError(f"{path}: a GIF may last {MAX_GIF_SECONDS} s at most; write an .mp4")
         if seconds >= due:
             due = seconds + 0.9 / _GIF_FPS
             yield seconds, pixels

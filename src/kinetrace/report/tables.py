@@ -3,11 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from kinetrace.errors import KinetraceError
 from kinetrace.execution.files import replacing
+from kinetrace.execution.overwriting import REGION_COLUMNS
+from kinetrace.video.regions import Box
 
 
 def write_csv(path: Path, rows: Iterable[Iterable[object]], *, keep_other: bool = False) -> None:
@@ -28,3 +30,12 @@ def write_csv(path: Path, rows: Iterable[Iterable[object]], *, keep_other: bool 
 def _inert(cell: object) -> object:
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula and not re.fullmatch(r"-\d+\.\d+", str(cell)) else cell
+
+
+def region_columns(areas: Iterable[Box | None]) -> Sequence[str]:
+    return REGION_COLUMNS if any(areas) else ()
+
+
+def region_cells(name: str | None, area: Box | None) -> Sequence[object]:
+    """With these, a table of results that has been corrected can be trained on."""
+    return (name or "", *area) if area else ()

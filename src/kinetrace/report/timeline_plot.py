@@ -27,7 +27,7 @@ def plot_timeline(timeline: Timeline, path: PathLike) -> None:
     """With each class's probability: PNG, SVG or PDF."""
     names = list(dict.fromkeys([*timeline.totals, *(each.label for each in timeline.truth or ())]))
     names = _occurring(timeline, names) if len(names) > _MOST_LANES else names
-    with figure(9, 1.5 + 0.45 * len(names), [*names, timeline.path.name]) as drawing:
+    with figure(9, 1.5 + 0.45 * len(names), [*names, timeline.title]) as drawing:
         axes = _lanes(drawing, timeline, names, alpha=0.35)
         for lane, name in enumerate(names):
             if name in timeline.classes:
@@ -36,7 +36,7 @@ def plot_timeline(timeline: Timeline, path: PathLike) -> None:
                     for values in (timeline.times, timeline.scores[:, timeline.classes.index(name)])
                 )
                 axes.plot(times, 0.6 * scores - lane, color=BLUE, lw=1)
-        axes.set_title(shown(timeline.path.name), loc="left")
+        axes.set_title(shown(timeline.title), loc="left")
         _legend(
             drawing,
             timeline,

@@ -42,10 +42,10 @@ def cell_vectors(
 ) -> Iterator[np.ndarray]:
     """A vector for each of some videos' spans. Adding up neighbours' vectors describes them together."""
     batches = ((video, batch) for video, spans in wanted for batch in row_blocks(spans, _BATCH))
-    return chain.from_iterable(for_each_clip(partial(_described, embed), batches, runtime))
+    return chain.from_iterable(for_each_clip(partial(describe_cells, embed), batches, runtime))
 
 
-def _described(embed: Embedder, batch: tuple[Selection, np.ndarray]) -> np.ndarray:
+def describe_cells(embed: Embedder, batch: tuple[Selection, np.ndarray]) -> np.ndarray:
     """A cell weighs as the root of its trajectories' number, so a lull says little and a bustle drowns nothing."""
     video, spans = batch
     assert video.recording.tracks

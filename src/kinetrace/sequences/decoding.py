@@ -9,52 +9,33 @@ _LEAST_LIKELY = -30.0
 
 
 class Decoder:
-    """The forward-backward algorithm on a stream of cells.
-
-    Parameters
-    ----------
-    chain
-        How labels follow each other.
-    delay
-        A cell is decided once so many have followed it. None waits for the end.
+    """The forward-backward algorithm on a stream of cells, which remembers only where the decided ones led.
 
     Examples
     --------
-    >>> decoder = Decoder(Chain.fit([], 2), delay=2)
-    >>> evidence = np.log([[0.9, 0.1], [0.4, 0.6], [0.9, 0.1], [0.1, 0.9], [0.1, 0.9], [0.1, 0.9]])
-    >>> decoder.push(evidence).argmax(axis=1).tolist(), decoder.finish().argmax(axis=1).tolist()
-    ([0, 0, 0, 1], [1, 1])
+    >>> decoder, evidence = Decoder(Chain.fit([], 2)), np.log([[0.9, 0.1], [0.4, 0.6], [0.9, 0.1], [0.1, 0.9]])
+    >>> decoder.push(evidence, decided=2).argmax(axis=1).tolist(), decoder.push(evidence[2:]).argmax(axis=1).tolist()
+    ([0, 0, 0, 0], [0, 0])
     """
 
-    def __init__(self, chain: Chain, delay: int | None = None) -> None:
-        self._chain, self._delay, self._expected = chain, delay, chain.start
-        self._waiting = np.empty((0, chain.labels.max() + 1))
+    def __init__(self, chain: Chain) -> None:
+        self._chain, self._expected = chain, chain.start
 
-    def push(self, evidence: np.ndarray) -> np.ndarray:
-        """Take (cells, labels) log-likelihoods. Returns the probabilities of the cells that are now decided."""
-        likelihoods = np.exp((evidence - evidence.max(axis=1, keepdims=True)).clip(min=_LEAST_LIKELY))
-        self._waiting = np.vstack([self._waiting, likelihoods])
-        return self._decide(0 if self._delay is None else max(len(self._waiting) - self._delay, 0))
-
-    def finish(self) -> np.ndarray:
-        """The probabilities of the cells that are left."""
-        return self._decide(len(self._waiting))
-
-    def _decide(self, count: int) -> np.ndarray:
-        chain, probabilities = self._chain, np.zeros_like(self._waiting)
-        if count:
-            beliefs = np.empty((len(self._waiting), len(chain.labels)))
-            _forward(self._waiting, chain.labels, chain.transitions, self._expected, beliefs)
-            _backward(self._waiting, chain.labels, chain.transitions, beliefs, probabilities)
-            self._expected, self._waiting = beliefs[count - 1] @ chain.transitions, self._waiting[count:]
-        return probabilities[:count] / probabilities[:count].sum(axis=1, keepdims=True)
+    def push(self, evidence: np.ndarray, decided: int = 0) -> np.ndarray:
+        """From (cells, labels) log-likelihoods of all that are open, their probabilities. The first are then closed."""
+        likelihoods = np.exp((evidence - evidence.max(axis=1, keepdims=True)).clip(min=_LEAST_LIKELY), dtype=float)
+        chain, odds = self._chain, np.zeros_like(likelihoods)
+        beliefs = np.empty((len(evidence), len(chain.labels)))
+        _forward(likelihoods, chain.labels, chain.transitions, self._expected, beliefs)
+        _backward(likelihoods, chain.labels, chain.transitions, beliefs, odds)
+        if decided:
+            self._expected = beliefs[decided - 1] @ chain.transitions
+        return odds / odds.sum(axis=1, keepdims=True)
 
 
 def decode(chain: Chain, evidence: np.ndarray) -> np.ndarray:
     """With full hindsight."""
-    decoder = Decoder(chain)
-    decoder.push(evidence)
-    return decoder.finish()
+    return Decoder(chain).push(evidence)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Self
 
 import numpy as np
@@ -13,12 +13,14 @@ from kinetrace.features.examples import Example, Examples
 from kinetrace.features.footage import TEST_MARGIN_SECONDS
 from kinetrace.features.selection import Selection
 from kinetrace.sequences.cells import lay_cells
+from kinetrace.sequences.movers import breadth_in, breadth_of
 from kinetrace.sequences.pace import moving
 from kinetrace.sequences.windows import WINDOWS
 
 _PASSES = 3  # through the clips, so that none is known by its neighbours
 _REST_CHANCE = 0.4
 _REST_CELLS = (3, 30)
+_MEASURED_CELLS = 300
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,17 @@ class Material:
         targets = np.tile(np.isin(self.actions, clip.labels), (len(spans), 1))
         known, still = np.ones(len(spans), np.bool_), moving(video, spans) < 1
         return Strip(self._number(video, spans), targets, known, still, np.full(len(spans), index))
+
+    def breadth(self) -> float:
+        """The `breadth_of` its actions, from some of each one's cells that move."""
+        whole = Strip.join([*self.recorded, *self.joined])
+        moves = (np.unique(whole.cells[has & whole.known & ~whole.still]) for has in whole.targets.T)
+        by_class = [own[:: len(own) // _MEASURED_CELLS + 1].tolist() for own in moves]
+        firsts, widths = np.cumsum([0, *(len(spans) for _, spans in self.sources)]), {}
+        for cell in sorted(set(chain(*by_class))):  # each video is then read at one go
+            video, spans = self.sources[source := firsts.searchsorted(cell, "right") - 1]
+            widths[cell] = breadth_in(video, spans[cell - firsts[source]])
+        return breadth_of([[widths[cell] for cell in own] for own in by_class])
 
     def rest(self, clip: Example, index: int) -> Strip:
         """One cell of background, in which the video's last picture stands still."""

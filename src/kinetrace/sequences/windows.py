@@ -1,6 +1,6 @@
 """What is seen from one cell: windows of several lengths around it, before it and after it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -52,17 +52,6 @@ def _sum_window(cells: np.ndarray, out: np.ndarray) -> None:
         store(out, x, load(out, x) * scale)
     for x in range(SKETCH, len(out)):
         out[x] = cells[:, x].mean()
-
-
-def streamed_rows(vectors: Iterable[np.ndarray], windows: np.ndarray) -> Iterator[np.ndarray]:
-    """`window_rows` of every cell of a stream, of which only a batch is held at a time."""
-    behind, ahead, held, first = -windows.min(), windows.max(), list[np.ndarray](), 0
-    for vector in vectors:
-        held.append(vector)
-        if len(held) == _BATCH + ahead:
-            yield from window_rows(np.array(held), np.arange(len(held)), np.arange(first, _BATCH), windows)
-            held, first = held[_BATCH - behind :], behind
-    yield from window_rows(np.array(held), np.arange(len(held)), np.arange(first, len(held)), windows)
 
 
 def _taken(cells: Vectors, rows: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from kinetrace.data.spans import covered, total, union
-from kinetrace.timelines.intervals import Interval
+from kinetrace.timelines.scores import Interval
 from kinetrace.video.clock import Clock, longest_interval
 
 OVERLAPS = (0.1, 0.25, 0.5)
@@ -157,7 +157,7 @@ def count_agreement(
     middles = clock.seconds[:-1] + intervals.clip(max=longest_interval(float(np.median(intervals)))) / 2
     middles = middles[covered(area, middles) | covered(area, middles - intervals.min() / 2 + 1e-6)]
     right, labelled, said = np.ones(len(middles), np.bool_), *np.zeros((2, len(middles)), np.bool_)
-    class_frames, events, pairs = [], [], list[tuple[float, float]]()
+    class_frames, events, pairs, bouts = [], [], list[tuple[float, float]](), 0
     for name in classes:
         ours, theirs = spans_of(found, name), spans_of(true, name)
         is_found, is_true = covered(ours, middles), covered(theirs, middles)
@@ -165,15 +165,17 @@ def count_agreement(
         class_frames.append(np.sum([is_true, is_found, is_true & is_found], axis=1))
         events.append(count_events(ours, theirs))
         pairs += _matches(ours, theirs)
+        bouts += len(ours) + len(theirs)
     class_frames.append(np.sum([~labelled, ~said, ~labelled & ~said], axis=1))
     masks = [np.ones_like(right), right, labelled, labelled & right, covered(union(trained), middles)]
-    matches = [*(sum(overlap >= least for overlap, _ in pairs) for least in OVERLAPS), len(found) + len(true)]
+    matches = [*(sum(overlap >= least for overlap, _ in pairs) for least in OVERLAPS), bouts]
     counts = (total(area), np.sum(masks, axis=1), class_frames, np.reshape(events, (-1, 3)).astype(int), matches)
     return Tally(*map(np.array, counts)), [error for overlap, error in pairs if overlap >= OVERLAPS[0]]
 
 
 def spans_of(intervals: Iterable[Interval], label: str) -> np.ndarray:
-    return np.array(sorted((each.start, each.end) for each in intervals if each.label == label)).reshape(-1, 2)
+    """When any mover has the label."""
+    return union((each.start, each.end) for each in intervals if each.label == label)
 
 
 def touches(spans: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -1,98 +1,28 @@
 """From a probability for each moment to labelled intervals."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Self, TypeAlias
 
 import numpy as np
 
 from kinetrace.checks import check_range, suggestion
 from kinetrace.data.clips import class_named
+from kinetrace.data.spans import total, union
 from kinetrace.errors import KinetraceError
-
-_SUREST = 0.9999  # only a table's own labels have a score of 1
-_TRACE = 0.01  # a probability under any threshold that is of use
+from kinetrace.timelines.scores import SUREST, Interval, Scores
 
 ByClass: TypeAlias = float | Mapping[str | None, float] | None
 """One value for all classes, or one for each that is named. The key None stands for the others."""
 
 
-@dataclass(frozen=True, order=True)
-class Interval:
-    """A label from `start` to `end`, in the video's own seconds, with the highest probability that it reaches."""
-
-    start: float
-    end: float
-    label: str
-    score: float = 1.0
-
-
 @dataclass(frozen=True)
 class ClassTotal:
-    """How often and how long a class was seen, and when first."""
+    """How often a class was seen, for how long any mover showed it, and when first."""
 
     count: int
     seconds: float
     first_onset: float | None
-
-
-@dataclass(frozen=True, eq=False)
-class Scores:
-    """Each action's probability in each cell of a video.
-
-    Attributes
-    ----------
-    cells
-        (n, 2): their starts and ends, in seconds. They adjoin, but across a gap in the recording.
-    probabilities
-        (n, actions).
-    exclusive
-        Whether a moment has one action at most.
-    strange
-        The bouts that were cleared.
-    """
-
-    cells: np.ndarray
-    probabilities: np.ndarray
-    actions: tuple[str, ...]
-    exclusive: bool
-    strange: list[Interval] = field(default_factory=list)
-
-    @property
-    def background(self) -> np.ndarray:
-        """The probability of no action."""
-        rest = 1 - self.probabilities.sum(axis=1) if self.exclusive else (1 - self.probabilities).prod(axis=1)
-        return rest.clip(min=0)
-
-    def runs(self, on: np.ndarray) -> np.ndarray:
-        """(n, 2): the first cell of each unbroken run of a mask, and the one after its last."""
-        goes_on = on[:-1] & on[1:] & (self.cells[1:, 0] - self.cells[:-1, 1] < 1e-6)
-        return np.c_[np.flatnonzero(on & ~np.r_[False, goes_on]), np.flatnonzero(on & ~np.r_[goes_on, False]) + 1]
-
-    def seconds(self, runs: np.ndarray) -> np.ndarray:
-        return np.c_[self.cells[runs[:, 0], 0], self.cells[runs[:, 1] - 1, 1]].round(3)
-
-    def clear(self, bouts: Collection[Interval], kept: Collection[Interval]) -> None:
-        """Make bouts background. Their flanks go too, or a lower threshold would find a bout on either side."""
-        middles = self.cells.mean(axis=1)
-        self.strange.extend(bouts)
-        for index, action in enumerate(self.actions):
-            inside, spared = (_within(middles, each, action) for each in (bouts, kept))
-            own = self.probabilities[:, index]
-            for first, stop in self.runs((own > _TRACE) & ~spared):
-                if inside[first:stop].any():
-                    if self.exclusive:  # the others keep their odds
-                        self.probabilities[first:stop] /= (1 - own[first:stop, None]).clip(min=1 - _SUREST)
-                    own[first:stop] = 0
-            self.probabilities[inside, slice(None) if self.exclusive else index] = 0
-
-
-def _within(times: np.ndarray, bouts: Collection[Interval], action: str) -> np.ndarray:
-    inside = np.zeros(len(times), np.bool_)
-    for bout in bouts:
-        if bout.label == action:
-            inside[slice(*times.searchsorted([bout.start, bout.end]))] = True
-    return inside
 
 
 @dataclass(frozen=True)
@@ -133,13 +63,15 @@ def _for_each(actions: Sequence[str], name: str, given: ByClass, *, unset: float
     return np.array([values.get(action, values.get(None, unset)) for action in actions], float)
 
 
-def find_intervals(scores: Scores, limits: Limits) -> list[Interval]:
+def find_intervals(scores: Scores, limits: Limits, *, proven: np.ndarray | bool = False) -> list[Interval]:
     """A bout lasts while its action is the likeliest label. Then short gaps are closed, and short bouts dropped.
+
+    Actions that are `proven` need not reach their score or their length: a live bout that has, goes on.
 
     Examples
     --------
     >>> edges, wave = np.arange(7) / 2, np.array([[0.9], [0.8], [0.3], [0.6], [0.1], [0.0]])
-    >>> scores = Scores(np.c_[edges[:-1], edges[1:]], wave, ("wave",), exclusive=True)
+    >>> scores = Scores.of_whole(np.c_[edges[:-1], edges[1:]], wave, ("wave",), exclusive=True)
     >>> [(each.start, each.end) for each in find_intervals(scores, Limits.of(["wave"]))]
     [(0.0, 1.0), (1.5, 2.0)]
     >>> find_intervals(scores, Limits.of(["wave"], min_gap=1))
@@ -150,18 +82,21 @@ def find_intervals(scores: Scores, limits: Limits) -> list[Interval]:
         chosen = np.c_[scores.background, favoured].argmax(axis=1)[:, None] == 1 + np.arange(len(scores.actions))
     else:
         chosen = favoured > 1 - scores.probabilities
-    for on, own, least in zip(chosen.T, scores.probabilities.T, limits.min_score, strict=True):
-        runs = scores.runs(on)
-        for first, stop in runs[_peaks(own, runs) < least]:
+    for index in np.flatnonzero(np.where(proven, 0, limits.min_score) > 0).tolist():
+        runs = scores.runs(on := chosen[:, index])
+        for first, stop in runs[_peaks(scores.probabilities[:, index], runs) < limits.min_score[index]]:
             on[first:stop] = False
     for index in np.flatnonzero(limits.min_gap).tolist():
         _close_gaps(scores, chosen, index, limits.min_gap[index])
-    found = []
-    for name, on, own, least in zip(scores.actions, chosen.T, scores.probabilities.T, limits.min_bout, strict=True):
+    found, shortest = [], np.where(proven, 0, limits.min_bout)
+    for name, on, own, least in zip(scores.actions, chosen.T, scores.probabilities.T, shortest, strict=True):
         runs = scores.runs(on)
-        for (start, end), peak in zip(scores.seconds(runs).tolist(), _peaks(own, runs).tolist(), strict=True):
+        for run, (start, end), peak in zip(
+            runs, scores.seconds(runs).tolist(), _peaks(own, runs).tolist(), strict=True
+        ):
             if end - start >= least - 1e-6:
-                found.append(Interval(start, end, name, min(round(peak, 4), _SUREST)))
+                score, mover = min(round(peak, 4), SUREST), int(scores.movers[run[0]])
+                found.append(Interval(start, end, name, score, scores.box(*run), mover))
     return sorted(found)
 
 
@@ -171,7 +106,10 @@ def bouts_by_threshold(scores: Scores, action: str, thresholds: Sequence[float])
     others = np.c_[scores.background, np.delete(scores.probabilities, index, axis=1)]
     rival = others.max(axis=1) if scores.exclusive else 1 - own
     runs = (scores.runs(own * favour > rival) for favour in _favour(np.array(thresholds)))
-    return [scores.seconds(each[_peaks(own, each) >= least]) for each, least in zip(runs, thresholds, strict=True)]
+    return [
+        union(scores.seconds(own_runs[_peaks(own, own_runs) >= t]))
+        for own_runs, t in zip(runs, thresholds, strict=True)
+    ]
 
 
 def _favour(min_score: np.ndarray) -> np.ndarray:
@@ -198,6 +136,6 @@ def class_totals(intervals: Sequence[Interval], classes: Sequence[str]) -> dict[
     totals = {}
     for name in classes:
         own = [each for each in intervals if each.label == name]
-        seconds = round(sum(each.end - each.start for each in own), 3)
+        seconds = round(total(union((each.start, each.end) for each in own)), 3)
         totals[name] = ClassTotal(len(own), seconds, min((each.start for each in own), default=None))
     return totals

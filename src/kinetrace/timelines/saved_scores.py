@@ -1,11 +1,8 @@
 """What a model said about each video, kept in the cache, so that a study of any size goes on where it stopped."""
 
 import hashlib
-import json
 import time
 from collections.abc import Sequence
-from dataclasses import astuple
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +14,9 @@ from kinetrace.execution.cache import Cache
 from kinetrace.features.keys import ContentKey, changed_since, is_quick
 from kinetrace.features.summary import Summary
 from kinetrace.model.model import Model
-from kinetrace.timelines.intervals import Interval, Scores
+from kinetrace.timelines.scores import Scores
 from kinetrace.trajectories.settings import VERSION
+from kinetrace.video.regions import Viewport
 
 _RENEWING_SECONDS = 30
 
@@ -32,7 +30,7 @@ class SavedScores:
     """They are far smaller than features, and outlast those. `settings` are all else on which they depend."""
 
     def __init__(self, model: Model, settings: Sequence[object], cache: Cache) -> None:
-        self._model, self._cache, self._begun = model, cache, time.time()
+        self._cache, self._begun = cache, time.time()
         self._settings = [
             "scores",
             kinetrace.__version__,
@@ -42,10 +40,11 @@ class SavedScores:
         ]
         self._used, self._renewed_at = list[str](), time.monotonic()
 
-    def key_of(self, path: Path) -> ContentKey | None:
+    def key_of(self, viewport: Viewport) -> ContentKey | None:
         """None for a video that would have to be read for it. A worker does that when it tracks the video."""
+        path, settings = viewport.path, [*self._settings, viewport.box]
         try:
-            return ContentKey(path, self._settings, self._cache) if is_quick(path, self._cache) else None
+            return ContentKey(path, settings, self._cache) if is_quick(path, self._cache) else None
         except InputError:
             return None
 
@@ -58,19 +57,15 @@ class SavedScores:
     def load(self, key: ContentKey) -> Judged | None:
         if not (content := self._cache.load(key.hex)):
             return None
-        arrays, model = safetensors.numpy.load(content), self._model
-        strange = [Interval(*each) for each in json.loads(arrays["strange"].tobytes())]
-        scores = Scores(arrays["cells"], arrays["probabilities"], model.actions, not model.multi_label, strange)
-        return Judged(Summary.of(arrays), scores)
+        arrays = safetensors.numpy.load(content)
+        return Judged(Summary.of(arrays), Scores.from_arrays(arrays))
 
-    def keep(self, path: Path, judged: Judged) -> None:
+    def keep(self, viewport: Viewport, judged: Judged) -> None:
         """Earlier ones are renewed, or the features of later videos would evict them."""
-        key = self.key_of(path)
-        if key is None or changed_since(path, self._begun):
+        key = self.key_of(viewport)
+        if key is None or changed_since(viewport.path, self._begun):
             return
-        summary, scores = judged
-        strange = np.frombuffer(json.dumps(list(map(astuple, scores.strange))).encode(), np.uint8)
-        arrays = summary.arrays() | {"cells": scores.cells, "probabilities": scores.probabilities, "strange": strange}
+        arrays = judged.summary.arrays() | judged.scores.arrays()
         self._cache.write(key.hex, [safetensors.numpy.save({n: np.ascontiguousarray(a) for n, a in arrays.items()})])
         self._used += key.entries
         if time.monotonic() - self._renewed_at > _RENEWING_SECONDS:

@@ -122,6 +122,11 @@ class Length:
         check_range(name, given, 1.0 if in_frames else 0.01, 100_000.0)
         return cls(float(given), in_frames)
 
+    def steps_on(self, clock: Clock) -> float:
+        """At the video's usual pace."""
+        seconds, steps = np.diff(clock.seconds), np.diff(clock.steps)
+        return self.amount * float(np.median(steps if self.in_frames else steps / seconds))
+
 
 @dataclass(frozen=True)
 class Grid:

@@ -7,6 +7,7 @@ from kinetrace.video.decoding import pictures
 from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.pacing import thin
 from kinetrace.video.probing import probe
+from kinetrace.video.regions import Box
 from kinetrace.video.windows import ColourFrame
 
 _LARGEST_SIZE = 1080
@@ -16,6 +17,7 @@ def excerpts(
     path: Path,
     spans: Sequence[tuple[float, float]],
     *,
+    region: Box | None = None,
     size: int | None = None,
     fps: float = 60,
     source_fps: float | None = None,
@@ -25,7 +27,9 @@ def excerpts(
     Their shorter side is at most `size`, and their rate about `fps` at most. Frames without a rate are played at 30.
     """
     video = probe(path, source_fps)
-    framing = Framing(video, VideoSettings(size=max(min(size or _LARGEST_SIZE, video.width, video.height), 32)))
+    shown = video.cropped(region)
+    size = max(min(size or _LARGEST_SIZE, shown.width, shown.height), 32)
+    framing = Framing(video, VideoSettings(size=size, crop=region))
     timed = (p._replace(seconds=p.number / 30) if p.seconds is None else p for p in pictures(video))
     found: list[list[ColourFrame]] = [[] for _ in spans]
     for picture, _ in thin(timed, fps):

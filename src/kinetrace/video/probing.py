@@ -18,6 +18,7 @@ from kinetrace.video.containers import check_frame_size, footage_streams, open_v
 from kinetrace.video.depth import Levels, deep_pixels, is_deep
 from kinetrace.video.finding import IMAGE_SUFFIXES, frame_files, missing_frames
 from kinetrace.video.packets import first_image, is_shown, packets_of, picture
+from kinetrace.video.regions import Box
 from kinetrace.video.stacks import first_page, is_stack, is_wide_tiff, open_stack
 from kinetrace.video.timing import ARRIVAL_SECONDS, Cadence, measure_cadence, with_sorted_stamps
 from kinetrace.video.truncation import is_unfinished
@@ -92,6 +93,10 @@ class VideoInfo:
     @property
     def lacks_rate(self) -> bool:
         return self.kind == "video" and self.fps is None
+
+    def cropped(self, region: Box | None) -> "VideoInfo":
+        """As if that had been filmed alone."""
+        return replace(self, width=region.w, height=region.h) if region else self
 
 
 def probe(path: Path, source_fps: float | None = None) -> VideoInfo:

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
 
+from kinetrace.data.annotations.boxes import box_columns
 from kinetrace.data.annotations.columns import TEXT_ROLES, Header
 from kinetrace.data.annotations.entries import Entry, Reading
 from kinetrace.data.annotations.sheets import Row, Sheet
@@ -18,7 +19,7 @@ _ON = {"1", "1.0", "1,0", "true"}
 _OFF = {"0", "0.0", "0,0", "false", ""}
 _UNSCORED = {"-1", "-1.0"}  # as DeepEthogram marks a frame that no one has looked at
 _MARKS = _ON | _OFF | _UNSCORED
-_KEPT = (*TEXT_ROLES, "subject", "sheet")
+_KEPT = (*TEXT_ROLES, "subject", "sheet", "region")
 _SAMPLE_ROWS = 20
 _MOST_STRIDE = 30
 
@@ -49,6 +50,7 @@ def read_frame_table(reading: Reading, sheet: Sheet, header: Header) -> None:
     classes = {} if "label" in header.roles else _class_columns(header, (row.cells for row in sheet.read()), sheet)
     runs: dict[tuple[str | None, ...], list[Entry]] = {}
     any_idle, leeway = False, 0 if "time" not in header.roles else (_period(sheet, header) or 0) / 2
+    columns = [*_KEPT, *box_columns(header.keys)]
     for row, segment in _segments(reading, sheet, header):
         if (cells := reading.chosen(text_cells(reading, sheet, header, row))) is None:
             continue
@@ -57,16 +59,19 @@ def read_frame_table(reading: Reading, sheet: Sheet, header: Header) -> None:
         names = [name for name in names if name and not is_background(name)]
         is_scored = _UNSCORED.isdisjoint(marks.values())
         any_idle = any_idle or not (names and is_scored)
-        kept = {name: cells[name] for name in _KEPT if name in cells and name != "label"}
+        kept = {name: cells[name] for name in columns if name in cells and name != "label"}
         for name in (*names, SCORED) if is_scored else names:
-            own = runs.setdefault((name, *map(kept.get, _KEPT)), [])
+            own = runs.setdefault((name, *map(kept.get, columns)), [])
             if own and (last := own[-1].segment) and last.start <= segment.start <= last.end + leeway:
                 own[-1] = own[-1]._replace(segment=last._replace(end=max(last.end, segment.end)))
             else:
                 own.append(Entry(row.place, kept | {"label": name}, segment))
     if classes:
         others = [key for i, key in enumerate(header.keys) if key and i not in (*classes, *header.roles.values())]
-        reading.note("these columns are not of 0 and 1, so they are no classes", [k for k in others if k != "time"])
+        reading.note(
+            "these columns are not of 0 and 1, so they are no classes",
+            [key for key in others if key not in ("time", "region", *box_columns(header.keys))],
+        )
     entries = [entry for (name, *_), own in runs.items() if any_idle or name != SCORED for entry in own]
     for entry in sorted(entries, key=lambda entry: (entry.cells.get("path", ""), entry.segment)):
         reading.keep(entry if "time" in header.roles else in_seconds_if_counted(entry, reading))
@@ -117,6 +122,7 @@ def _period(sheet: Sheet, header: Header) -> float | None:
 def _class_columns(header: Header, rows: Iterable[list[str]], sheet: Sheet | None = None) -> dict[int, str]:
     """The named columns that hold only marks, with their classes. If `rows` are a whole sheet's, give that."""
     roles = [index for role, index in header.roles.items() if role not in ("start", "end")]
+    roles += map(header.keys.index, [*box_columns(header.keys), *{"region"}.intersection(header.keys)])
     columns, marked = {i for i, key in enumerate(header.keys) if key and i not in roles}, set[int]()
     for cells in islice(rows, sheet.header_index + 1 if sheet else 0, None):
         if cells != header.names:
