@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from itertools import cycle, islice
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import cv2
@@ -58,9 +59,9 @@ def shaken(frames: Iterable[np.ndarray], *, pixels: float = 2.0, seed: int = 0) 
     return seen
 
 
-def loop(source: Path, path: Path, frames: int, fps: int) -> None:
+def loop(source: Path, path: Path | BinaryIO, frames: int, fps: int, layout: str | None = None) -> None:
     """Repeat a video's packets, without encoding them again."""
-    with av.open(path, "w") as target:
+    with av.open(path, "w", layout) as target:
         stream, count = None, 0
         while count < frames:
             with av.open(source) as container:

@@ -1,13 +1,11 @@
 """How training grows from 1 to 10 hours of labelled synthetic recordings, each time from a cold cache."""
 
-import argparse
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
 from animal import random_script, write_animal
-from measuring import installed, measure, print_table
+from measuring import installed, measure, print_table, run_in_folder
 
 HOURS = (1, 10)
 LENGTHS = {"run": (1, 5), "spin": (1, 6), "freeze": (2, 20), "shake": (0.4, 0.8)}
@@ -37,7 +35,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the recordings here")
-    with tempfile.TemporaryDirectory() as scratch:
-        main(parser.parse_args().keep or Path(scratch))
+    run_in_folder(main, __doc__)

@@ -1,10 +1,12 @@
 """Measuring a whole program, and printing a table."""
 
+import argparse
 import contextlib
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -49,3 +51,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in chain([header, ["---"] * len(header)], rows):
         print("|", " | ".join(map(str, row)), "|", flush=True)
     print(flush=True)
+
+
+def run_in_folder(main: Callable[[Path], None], description: str | None) -> None:
+    """In a temporary one, or in that of the option --keep, where a second run finds what the first has made."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the videos, models and plots here")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = parser.parse_args().keep or Path(scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        main(folder)

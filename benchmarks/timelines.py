@@ -1,14 +1,12 @@
 """How well timelines match recordings that are joined from UT-Interaction clips which the model has not seen.
 
 Each of five folds holds out two sequences. The unrelated motion is surveillance video without a fight,
+from measuring import run_in_folder
 from other source videos in the test than in training. Idle stretches are a held frame with synthetic noise.
 """
 
-import argparse
 import csv
-import tempfile
 from itertools import islice
-from pathlib import Path
 
 import av
 import cv2
@@ -106,9 +104,4 @@ def run(folder):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the recordings and plots here")
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = parser.parse_args().keep or Path(scratch)
-        folder.mkdir(parents=True, exist_ok=True)
-        run(folder)
+    run_in_folder(run, __doc__)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from kinetrace.export.exporting import export_onnx
     from kinetrace.export.extracting import extract
     from kinetrace.inspection.facts import info
+    from kinetrace.live.stream import Event, Stream
+    from kinetrace.live.watching import watch
     from kinetrace.model.classifier import VideoClassifier
     from kinetrace.model.model import Model, Prediction, load
     from kinetrace.model.options import Options
@@ -57,6 +59,8 @@ _HOMES = {
     "export.exporting": ("export_onnx",),
     "export.extracting": ("extract",),
     "inspection.facts": ("info",),
+    "live.stream": ("Event", "Stream"),
+    "live.watching": ("watch",),
     "model.model": ("Model", "Prediction", "load"),
     "model.training": ("train",),
     "report.explanation_video": ("draw_explanation",),
@@ -75,6 +79,7 @@ __all__ = [
     "Comparison",
     "Dataset",
     "Evaluation",
+    "Event",
     "Explanation",
     "InputError",
     "KinetraceError",
@@ -82,6 +87,7 @@ __all__ = [
     "Options",
     "Prediction",
     "RunOptions",
+    "Stream",
     "Timeline",
     "TrackerSettings",
     "Trajectories",
@@ -105,6 +111,7 @@ __all__ = [
     "timeline",
     "timeline_many",
     "train",
+    "watch",
     "write_report",
 ]
 

@@ -114,7 +114,7 @@ def test_utf_8_is_never_taken_for_another_encoding(read, label):
 
 
 def test_a_models_results_in_a_folder_are_no_labels(read, tmp_path):
-    (tmp_path / "bouts.csv").write_bytes(b"start,end,label,score,path\r\n1.0,2.5,Wave,0.9,v/a.mp4\r\n")
+    (tmp_path / "bouts.csv").write_bytes(b"start,end,label,score,path,box\r\n1.0,2.5,Wave,0.9,v/a.mp4,0 0 9 9\r\n")
     stamp(tmp_path / "bouts.csv")
     assert read(CLEAN).clips == read_dataset(tmp_path).clips
 

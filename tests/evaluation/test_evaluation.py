@@ -21,7 +21,7 @@ def splits(monkeypatch):
         return sample(clips, *arguments)
 
     def judging(model, data, groups, fold, store):
-        seen[-1].append({clip.fingerprint for clip in store.features(data.paths, model.recipe.analysis).values()})
+        seen[-1].append({clip.fingerprint for clip in store.features(data.viewports, model.recipe.analysis).values()})
         return judge(model, data, groups, fold, store)
 
     monkeypatch.setattr(codebook, "sample_descriptors", sampling)

@@ -19,8 +19,8 @@ def video(tmp_path):
 @pytest.fixture
 def passes(monkeypatch):
     """Those in this process. A video's first is in a worker."""
-    seen, begin = [], sources._VideoPass
-    monkeypatch.setattr(sources, "_VideoPass", lambda path, *a: seen.append(path) or begin(path, *a))
+    seen, begin = [], sources.VideoPass
+    monkeypatch.setattr(sources, "VideoPass", lambda reader, *a: seen.append(reader.video.path) or begin(reader, *a))
     return seen
 
 
@@ -61,8 +61,8 @@ def test_a_changed_file_is_never_stored_under_the_old_ones_key(video, tmp_path, 
 
 
 def test_a_file_that_changes_while_it_is_tracked_is_not_kept(video, tmp_path, monkeypatch):
-    begin, cache = sources._VideoPass, Runtime.of(cache=tmp_path / "cache").feature_cache
-    monkeypatch.setattr(sources, "_VideoPass", lambda path, *a: begin(write_video(path, moving_square(30)), *a))
+    begin, cache = sources.VideoPass, Runtime.of(cache=tmp_path / "cache").feature_cache
+    monkeypatch.setattr(sources, "VideoPass", lambda *a: write_video(video, moving_square(30)) and begin(*a))
     with pytest.raises(InputError, match="it changed while it was in use"):
         track_table.tables_of_file(video, 1, analyses=[Analysis()], cache=cache, boxes=None)
     assert cache.usage() == (0, 0)

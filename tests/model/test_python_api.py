@@ -107,7 +107,7 @@ def test_the_classifier_in_scikit_learn(videos, labels, new_clips, caplog):
     np.testing.assert_allclose(search.predict_proba([moving_square(4)]), [[1 / 3] * 3])
     assert "given the commonest class: too short" in caplog.text
     assert len(search.transform(new)) == 6
-    with pytest.raises(InputError, match="has segments, and only whole videos can be used here"):
+    with pytest.raises(InputError, match="has segments or regions, and only whole videos can be used here"):
         search.predict(pd.DataFrame({"path": new, "start": 0, "end": 1}))
     with pytest.raises(InputError, match=r"gone\.mp4"):
         search.predict(["gone.mp4"])

@@ -110,7 +110,7 @@ def test_the_commands_outputs_keep_names_as_text(run, rows, tmp_path):
     files = ["--csv", "o.csv", "--vtt", "o.vtt", "--plot", "o.svg", "--summary", "o.json"]
     status, out, err = run("timeline", "m", rows[0][0][0], "--json", "--truth", "t.csv", *files)
     first = json.loads(out.splitlines()[0])
-    assert (status, list(first), first["label"]) == (0, ["start", "end", "label", "score", "path"], name)
+    assert (status, list(first), first["label"]) == (0, ["start", "end", "label", "score", "path", "box"], name)
     assert "Frame accuracy" in err
     assert list(csv.reader((tmp_path / "o.csv").read_text("utf-8-sig").splitlines()))[1][2] == f"'{name}"
     cue = (tmp_path / "o.vtt").read_text("utf-8").split("\n\n")[1].splitlines()

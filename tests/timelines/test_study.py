@@ -68,7 +68,7 @@ def test_a_study_that_outgrows_the_cache_goes_on_where_it_stopped(model, tmp_pat
     options = {"cache": tmp_path / "cache", "cache_limit_gb": room / 1e9, "jobs": 1}
     first = [each.intervals for each in kinetrace.timeline_many(model, videos, **options)]
     with monkeypatch.context() as patch:
-        patch.setattr("kinetrace.timelines.timeline.scores_along", None)
+        patch.setattr("kinetrace.timelines.timeline.scores_along", lambda *_, **__: pytest.fail("judged again"))
         assert [each.intervals for each in kinetrace.timeline_many(model, videos, **options)] == first
     write_recording(videos[0], [("wave", 3)])
     assert [each.label for each in kinetrace.timeline(model, videos[0], **options).intervals] == ["wave"]

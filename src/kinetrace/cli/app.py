@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import kinetrace
-from kinetrace.cli import converting, extracting, inspecting, learning, predicting
+from kinetrace.cli import converting, extracting, inspecting, learning, predicting, watching
 from kinetrace.cli.help import Command, Group
 
 app = typer.Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -17,6 +17,7 @@ for _command in (
     learning.evaluate,
     learning.compare,
     predicting.timeline,
+    watching.watch,
     predicting.explain,
     converting.convert,
     extracting.extract,
@@ -37,4 +38,4 @@ def _show_version(asked: bool) -> None:
 def _root(
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Print the version.")] = False,
 ) -> None:
-    """Learn to recognise actions from a folder of video clips."""
+    """Learn to recognise actions in video clips, long recordings and live streams."""

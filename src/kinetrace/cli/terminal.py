@@ -35,7 +35,7 @@ class Terminal(logging.Handler):
             redirect_stdout=False,
         )
         self._interactive = self._console.is_interactive and not quiet
-        self._last_line, self._noted = time.monotonic(), set[str]()
+        self._last_line, self._noted, self.has_no_reader = time.monotonic(), set[str](), False
 
     @contextmanager
     def running(self) -> Iterator["Terminal"]:
@@ -83,6 +83,7 @@ class Terminal(logging.Handler):
             print(*lines, sep="\n", end="\n" * bool(lines), flush=True)
         except BrokenPipeError:  # the reader has had enough, but files that were asked for must still be written
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            self.has_no_reader = True
         if covered:
             self._bars.start()
 

@@ -15,7 +15,7 @@ from kinetrace.features.keys import ContentKey
 from kinetrace.trajectories.text_input import is_stored
 from kinetrace.video.motion_maps import CHANNELS, GRID, SIDE, STEPS, VERSION, motion_maps
 from kinetrace.video.reading import Reader, Source
-from kinetrace.video.windows import at_each_step
+from kinetrace.video.windows import ColourFrame, at_each_step
 
 SLICE = np.dtype([("maps", "i1", (CHANNELS, GRID, GRID))])
 
@@ -48,27 +48,34 @@ def maps_of_frames(frames: Iterable[np.ndarray], analysis: Analysis) -> MapTable
     return MapTable(partial(in_batches, slices), len(slices))
 
 
-class _MapPass:
+def map_slices(shots: Iterable[ColourFrame]) -> Iterator[np.ndarray]:
     """Steps that do not fill a last slice are left out, unless it is the only one."""
+    frames, is_first = [], True
+    for shot in at_each_step(shots):
+        frames.append(shot.rgb)
+        if len(frames) > STEPS:
+            yield _slice(frames)
+            frames, is_first = frames[-1:], False
+    if is_first:
+        yield _slice(frames + frames[-1:] * (STEPS + 1 - len(frames)))
+
+
+def _slice(frames: list[np.ndarray]) -> np.ndarray:
+    row = np.empty(1, SLICE)
+    row["maps"] = motion_maps(np.array(frames, np.float32))
+    return row
+
+
+class _MapPass:
+    """A `RowSource`."""
 
     def __init__(self, source: Source, analysis: Analysis, threads: int = 1) -> None:
         self._reader, self._count = Reader(source, analysis.video, analysis.source_fps), 0
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        frames = []
-        for shot in at_each_step(self._reader.shots((SIDE, SIDE))):
-            frames.append(shot.rgb)
-            if len(frames) > STEPS:
-                yield self._slice(frames)
-                frames = frames[-1:]
-        if not self._count:
-            yield self._slice(frames + frames[-1:] * (STEPS + 1 - len(frames)))
-
-    def _slice(self, frames: list[np.ndarray]) -> np.ndarray:
-        self._count += 1
-        row = np.empty(1, SLICE)
-        row["maps"] = motion_maps(np.array(frames, np.float32))
-        return row
+        for row in map_slices(self._reader.shots((SIDE, SIDE))):
+            self._count += 1
+            yield row
 
     def index(self) -> dict[str, np.ndarray]:
         return {"count": np.array([self._count])}

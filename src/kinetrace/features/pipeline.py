@@ -124,7 +124,7 @@ def features_in_memory(frames: Iterable[np.ndarray], analysis: Analysis, runtime
     frames = list(frames) if analysis.track or analysis.maps else frames  # they are then read twice
     maps = maps_of_frames(frames, analysis) if analysis.maps else None
     table = table_of_frames(frames, runtime.jobs, analysis=analysis)[0] if analysis.track else None
-    windows = _extractor(analysis, runtime).of_frames(frames, runtime.jobs)
+    windows = window_extractor(analysis, runtime).of_frames(frames, runtime.jobs)
     return Selection(replace(_with_windows(table, [windows], analysis), maps=maps))
 
 
@@ -179,7 +179,7 @@ def _with_backbone(clips: _Clips, analysis: Analysis, runtime: Runtime) -> _Clip
     quiet = runtime.alone()
 
     def of_region(clip: _Clip, threads: int, region: Box | None, tracked: Recording | None) -> Recording:
-        shared = _extractor(analysis.within(region), quiet)
+        shared = window_extractor(analysis.within(region), quiet)
         extractor = replace(shared, boxes=clip.boxes if shared.settings.crop == "person" else None)
         views = [extractor.of_file(clip.path, threads)]
         if analysis.flow_is_target:
@@ -211,7 +211,7 @@ def _with_windows(
     return Recording(summary=views[0][1], tracker=analysis.tracker, tracks=tracks, views=tuple(v for v, _ in views))
 
 
-def _extractor(analysis: Analysis, runtime: Runtime) -> WindowExtractor:
+def window_extractor(analysis: Analysis, runtime: Runtime) -> WindowExtractor:
     assert analysis.backbone
     backbone, settings = partial(_backbone, analysis.backbone, runtime), load_backbone(analysis.backbone, runtime)[1]
     return WindowExtractor(

@@ -39,11 +39,6 @@ class Recording:
     views: tuple[WindowTable, ...] = ()
 
     @property
-    def cell_steps(self) -> int:
-        """The length of a timeline's usual cell: a third of a trajectory."""
-        return max(self.tracker.length // 3, 1)
-
-    @property
     def no_records(self) -> np.ndarray:
         assert self.tracks, "the analysis did not track"
         return np.empty(0, self.tracks.record)

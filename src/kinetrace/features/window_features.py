@@ -23,7 +23,7 @@ from kinetrace.trajectories.boxes import PeopleBoxes
 from kinetrace.trajectories.flow.tvl1 import tvl1_flow
 from kinetrace.trajectories.text_input import is_stored
 from kinetrace.video.clock import Grid, required_clock
-from kinetrace.video.framing import VideoSettings
+from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.reading import Reader, Source
 from kinetrace.video.squares import CROP_SHARE, squares
 from kinetrace.video.windows import ColourFrame, Window, sliding_windows, whole_clip, windows_over, with_successors
@@ -75,6 +75,47 @@ class WindowExtractor:
         size = self.settings.side if self.settings.crop == "none" else round(self.settings.side / CROP_SHARE)
         return replace(self.video, size=self.settings.person_height if self.settings.crop == "person" else size)
 
+    def exact_size(self, framing: Framing) -> tuple[int, int] | None:
+        """That of its shots, if they are not FFmpeg's."""
+        assert self.settings.side
+        size = (self.settings.side, self.settings.side) if self.settings.crop == "none" else framing.size
+        return size if self.settings.scaler == "exact" else None
+
+    def windows(self, shots: Iterable[ColourFrame], spans: np.ndarray | None = None) -> Iterator[Window]:
+        """Its own, or those of some spans."""
+        settings = self.settings
+        assert settings.frames
+        shots = with_successors(shots) if settings.flow else shots
+        if spans is not None:
+            return windows_over(shots, spans, frames=settings.frames)
+        if not settings.window:
+            return whole_clip(shots, frames=settings.frames)
+        exact = settings.scaler == "exact"
+        return sliding_windows(shots, length=settings.window, hop=settings.hop, frames=settings.frames, on_steps=exact)
+
+    def embed(self, windows: list[Window], people: PeopleBoxes | None, view: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Their records, and their `TIMES`."""
+        settings, backbone = self.settings, self.backbone()
+        assert settings.side
+        pixels, flows = [], []
+        for window in windows:
+            boxes = np.vstack([people(shot.number) for shot in window.shots]) if people else np.empty((0, 4))
+            cut = partial(squares, side=settings.side, crop=settings.crop, view=view, people=boxes)
+            frames = cut(window)
+            pixels.append(frames[window.order])
+            if settings.flow:
+                later = cut(replace(window, shots=[shot.after or shot for shot in window.shots]))
+                flows.append(np.array(list(map(_flow_a_step, window.shots, frames, later)))[window.order])
+        with single_threaded_networks():
+            features = backbone.embed(np.array(pixels)) | (
+                {"flow": backbone.embed_flow(np.array(flows))} if flows else {}
+            )
+        records = np.empty(len(windows), record_of({name: array.shape[1:] for name, array in features.items()}))
+        for name, array in features.items():
+            records[name] = array.clip(-6e4, 6e4)
+        ends = [[(shot.at, shot.number, shot.seconds) for shot in (each.first, each.last)] for each in windows]
+        return records, np.array(ends, float).transpose(2, 0, 1)
+
 
 def _record_in(index: Mapping[str, np.ndarray]) -> np.dtype:
     return record_of({name.removeprefix("shape."): index[name] for name in index if name.startswith("shape.")})
@@ -100,7 +141,9 @@ class _WindowPass:
     def __iter__(self) -> Iterator[np.ndarray]:
         with Threads(self._threads) as pool:
             windows = batches(self._windows(), self._extractor.backbone().batch_size)
-            for records, times in pool.map(self._embed, windows):
+            for records, times in pool.map(
+                partial(self._extractor.embed, people=self._people, view=self._view), windows
+            ):
                 self._times.append(times)
                 self._shapes = {
                     f"shape.{name}": np.array(records[name].shape[1:]) for name in records.dtype.names or ()
@@ -118,43 +161,12 @@ class _WindowPass:
         return shot
 
     def _windows(self) -> Iterator[Window]:
-        extractor, settings = self._extractor, self._extractor.settings
-        assert settings.frames
-        assert settings.side
-        size = (settings.side, settings.side) if settings.crop == "none" else self._reader.framing.size
-        exact = settings.scaler == "exact"
-        shots: Iterable[ColourFrame] = map(self._noted, self._reader.shots(size if exact else None))
-        shots = with_successors(shots) if settings.flow else shots
+        extractor, reader, spans = self._extractor, self._reader, None
         if extractor.grid:
             clock = Reader(self._source, extractor.framing, extractor.source_fps).clock()
-            clock = required_clock(clock, self._reader.video.path)
-            return windows_over(shots, clock.steps[extractor.grid.lay(clock)[1]], frames=settings.frames)
-        if not settings.window:
-            return whole_clip(shots, frames=settings.frames)
-        return sliding_windows(shots, length=settings.window, hop=settings.hop, frames=settings.frames, on_steps=exact)
-
-    def _embed(self, windows: list[Window]) -> tuple[np.ndarray, np.ndarray]:
-        """Their records, and their `TIMES`."""
-        settings, backbone, people = self._extractor.settings, self._extractor.backbone(), self._people
-        assert settings.side
-        pixels, flows = [], []
-        for window in windows:
-            boxes = np.vstack([people(shot.number) for shot in window.shots]) if people else np.empty((0, 4))
-            cut = partial(squares, side=settings.side, crop=settings.crop, view=self._view, people=boxes)
-            frames = cut(window)
-            pixels.append(frames[window.order])
-            if settings.flow:
-                later = cut(replace(window, shots=[shot.after or shot for shot in window.shots]))
-                flows.append(np.array(list(map(_flow_a_step, window.shots, frames, later)))[window.order])
-        with single_threaded_networks():
-            features = backbone.embed(np.array(pixels)) | (
-                {"flow": backbone.embed_flow(np.array(flows))} if flows else {}
-            )
-        records = np.empty(len(windows), record_of({name: array.shape[1:] for name, array in features.items()}))
-        for name, array in features.items():
-            records[name] = array.clip(-6e4, 6e4)
-        ends = [[(shot.at, shot.number, shot.seconds) for shot in (each.first, each.last)] for each in windows]
-        return records, np.array(ends, float).transpose(2, 0, 1)
+            clock = required_clock(clock, reader.video.path)
+            spans = clock.steps[extractor.grid.lay(clock)[1]]
+        return extractor.windows(map(self._noted, reader.shots(extractor.exact_size(reader.framing))), spans)
 
 
 def _flow_a_step(shot: ColourFrame, frame: np.ndarray, later: np.ndarray) -> np.ndarray:

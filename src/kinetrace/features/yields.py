@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -58,7 +59,9 @@ def yields_of(
 
 
 def _rate(frames: Sequence[GreyFrame], size: int, analysis: Analysis) -> float:
+    """A rest yields nothing at any size, and does not count."""
     assert analysis.video.size
+    frames = [frame for frame, following in pairwise([*frames, *frames[-1:]]) if not (frame.still and following.still)]
     scale = size / analysis.video.size
     small = (
         replace(f, grey=cv2.resize(f.grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)) for f in frames

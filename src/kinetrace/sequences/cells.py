@@ -24,17 +24,24 @@ _BATCH = 256
 
 
 def lay_cells(video: Selection) -> list[np.ndarray]:
-    """For each stretch between the video's gaps, the start and stop of its cells, in steps.
-
-    The first and the last are longer, since no trajectory has its middle near an end.
-    """
-    clock, length = video.summary.clock, video.recording.cell_steps
+    """For each stretch between the video's gaps, the start and stop of its cells, in steps."""
+    clock, length = video.summary.clock, video.recording.tracker.cell_steps
     assert clock
-    stretches = []
-    for start, stop in clock.steps_at(clock.recorded):
-        edges = np.r_[start, np.arange(start + 2 * length, stop - 2 * length + 0.01, length), stop]
-        stretches.append(np.c_[edges[:-1], edges[1:]])
-    return stretches
+    return [cells_between(start, stop, length) for start, stop in clock.steps_at(clock.recorded)]
+
+
+def cells_between(start: float, stop: float, length: int, *, after: float = -np.inf) -> np.ndarray:
+    """The first and the last are longer, since no trajectory has its middle near an end. `after` is one's stop.
+
+    Examples
+    --------
+    >>> cells_between(0, 33, 5).tolist()
+    [[0.0, 10.0], [10.0, 15.0], [15.0, 20.0], [20.0, 33.0]]
+    """
+    first = max(start, after)
+    inner = np.arange(max(start + 2 * length, first + length), stop - 2 * length + 0.01, length)
+    edges = np.r_[first, inner, stop]
+    return np.c_[edges[:-1], edges[1:]]
 
 
 def cell_vectors(

@@ -75,7 +75,7 @@ class Movers:
 
 
 def _recent(video: Selection, cells: np.ndarray) -> np.ndarray:
-    return cells - [(RECENT_CELLS - 1) * video.recording.cell_steps, 0]
+    return cells - [(RECENT_CELLS - 1) * video.recording.tracker.cell_steps, 0]
 
 
 def places_in(places: np.ndarray, start: float, stop: float) -> np.ndarray:

@@ -146,7 +146,7 @@ class Material:
         video = Selection(clip.selection.recording)
         assert video.summary.clock
         start = video.summary.clock.steps[-1] + video.recording.tracker.length
-        span = start + np.array([[0, video.recording.cell_steps]])
+        span = start + np.array([[0, video.recording.tracker.cell_steps]])
         nothing, yes = np.zeros((1, len(self.actions)), np.bool_), np.ones(1, np.bool_)
         return Strip(self._number(video, span), nothing, yes, yes, np.array([index]))
 

@@ -63,10 +63,8 @@ def _for_each(actions: Sequence[str], name: str, given: ByClass, *, unset: float
     return np.array([values.get(action, values.get(None, unset)) for action in actions], float)
 
 
-def find_intervals(scores: Scores, limits: Limits, *, proven: np.ndarray | bool = False) -> list[Interval]:
+def find_intervals(scores: Scores, limits: Limits) -> list[Interval]:
     """A bout lasts while its action is the likeliest label. Then short gaps are closed, and short bouts dropped.
-
-    Actions that are `proven` need not reach their score or their length: a live bout that has, goes on.
 
     Examples
     --------
@@ -77,19 +75,29 @@ def find_intervals(scores: Scores, limits: Limits, *, proven: np.ndarray | bool 
     >>> find_intervals(scores, Limits.of(["wave"], min_gap=1))
     [Interval(start=0.0, end=2.0, label='wave', score=0.9)]
     """
-    favoured = scores.probabilities * _favour(np.where(limits.named | (not scores.exclusive), limits.min_score, np.nan))
+    return intervals_of(scores, likeliest(scores, limits), limits)
+
+
+def likeliest(scores: Scores, limits: Limits, bonus: np.ndarray | float = 1.0) -> np.ndarray:
+    """(cells, actions): whether each is the likeliest label there, if its probability counts `bonus` times."""
+    favour = _favour(np.where(limits.named | (not scores.exclusive), limits.min_score, np.nan))
+    favoured = scores.probabilities * favour * bonus
     if scores.exclusive:
-        chosen = np.c_[scores.background, favoured].argmax(axis=1)[:, None] == 1 + np.arange(len(scores.actions))
-    else:
-        chosen = favoured > 1 - scores.probabilities
-    for index in np.flatnonzero(np.where(proven, 0, limits.min_score) > 0).tolist():
+        return np.c_[scores.background, favoured].argmax(axis=1)[:, None] == 1 + np.arange(len(scores.actions))
+    return favoured > 1 - scores.probabilities
+
+
+def intervals_of(scores: Scores, chosen: np.ndarray, limits: Limits) -> list[Interval]:
+    """Of the cells that are `chosen` for each action, as far as they meet the limits."""
+    chosen = chosen.copy()
+    for index in np.flatnonzero(limits.min_score > 0).tolist():
         runs = scores.runs(on := chosen[:, index])
         for first, stop in runs[_peaks(scores.probabilities[:, index], runs) < limits.min_score[index]]:
             on[first:stop] = False
     for index in np.flatnonzero(limits.min_gap).tolist():
         _close_gaps(scores, chosen, index, limits.min_gap[index])
-    found, shortest = [], np.where(proven, 0, limits.min_bout)
-    for name, on, own, least in zip(scores.actions, chosen.T, scores.probabilities.T, shortest, strict=True):
+    found = []
+    for name, on, own, least in zip(scores.actions, chosen.T, scores.probabilities.T, limits.min_bout, strict=True):
         runs = scores.runs(on)
         for run, (start, end), peak in zip(
             runs, scores.seconds(runs).tolist(), _peaks(own, runs).tolist(), strict=True

@@ -92,6 +92,12 @@ class Scorer:
         """Those that have not ended, or not been decided to their end."""
         return self._lanes.keys()
 
+    @property
+    def undecided(self) -> float:
+        """The step at which the first open cell begins."""
+        opened = (lane.places[0]["span"][0, 0] for lane in self._lanes.values() if lane.places)
+        return min([*opened, *self.places["span"][self._described :][:1, 0]], default=np.inf)
+
     def forget(self, before: float) -> None:
         """The places of cells that end before some step."""
         count = min(int(self.places["span"][:, 1].searchsorted(before)), self._described)

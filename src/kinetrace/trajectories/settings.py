@@ -86,6 +86,11 @@ class TrackerSettings(Settings):
         return columns | {"mbh": slice(columns["mbhx"].start, start)}
 
     @property
+    def cell_steps(self) -> int:
+        """The length of a timeline's usual cell: a third of a trajectory."""
+        return max(self.length // 3, 1)
+
+    @property
     def width(self) -> int:
         """Values in all five descriptors."""
         return sum(self.sizes.values())

@@ -71,11 +71,12 @@ def track(
     people: People | None = None,
     budget: float | None = None,
     threads: int = 1,
+    prompt: bool = False,
 ) -> Iterator[Tracks]:
     """Dense trajectories of a stream of frames, in the order in which they end.
 
     Memory does not grow with the stream. Frames smaller than a patch have no trajectories. With a `budget`, only about
-    so many a step are described. A trajectory is given at the latest one and a half of its lengths after its middle.
+    so many a step are described. With `prompt` they are given as they end, which costs a little more time.
     """
     frames = iter(frames)
     first = next(frames, None)
@@ -89,8 +90,8 @@ def track(
     def describe(job: tuple[Scene, list[Description]]) -> tuple[int, list[Description], np.ndarray]:
         return job[0].move, job[1], describer.patches(*job)
 
-    if threads == 1 or (parts.flow.step > 1 and first.grey.size < _THREADED_PIXELS):
-        for described in map(describe, tracker.follow(tracker.moves(admitted), budget)):
+    if threads == 1 or prompt or (parts.flow.step > 1 and first.grey.size < _THREADED_PIXELS):
+        for described in map(describe, tracker.follow(tracker.moves(admitted), budget, prompt=prompt)):
             yield from describer.collect(*described)
         return
 
@@ -182,8 +183,10 @@ class _Tracker:
                 ended = [(paths, verifier.verified(paths, keep)) for paths, keep in ended]
             yield move, live.oldest_moves, ended
 
-    def follow(self, moves: Iterable[_Move], rate: float | None) -> Iterator[tuple[Scene, list[Description]]]:
-        """Each scene with the accepted tracks that cross it, as soon as all of those are known."""
+    def follow(
+        self, moves: Iterable[_Move], rate: float | None, *, prompt: bool = False
+    ) -> Iterator[tuple[Scene, list[Description]]]:
+        """Each scene with the accepted tracks that cross it, as soon as all of those are known; or `prompt`ly, any."""
         scenes: deque[Scene] = deque()
         accepted: deque[Description] = deque()
         budget = Budget(rate, self._settings.length) if rate else None
@@ -193,6 +196,9 @@ class _Tracker:
                     chosen, weight = budget.chosen(keep, paths.start) if budget else (keep, 1.0)
                     accepted.append(Description(paths[chosen], weight, number, move.later.number, self._settings))
             scenes.append(Scene(number, move.images, move.motion.own, move.later.steps))
+            if prompt:
+                yield from _release(scenes.copy(), accepted, hold=0)
+                accepted.clear()
             yield from _release(scenes, accepted, hold=oldest_moves)
         yield from _release(scenes, accepted, hold=0)
 

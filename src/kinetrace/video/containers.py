@@ -23,7 +23,7 @@ _NOT_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "concat", "hls", "dash", "imf"
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
 
 # PyAV 18, the last for Python 3.11, fails on a tag that is not UTF-8 unless it is told not to.
-_LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
+LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
 
 
 @contextmanager
@@ -34,7 +34,7 @@ def open_video(path: Path) -> Iterator[tuple[InputContainer, VideoStream]]:
         with stalls.calling():
             container = _open(path.absolute())
         with container:
-            yield container, _video_stream(path, container)
+            yield container, video_stream(path, container)
     except FileNotFoundError:
         raise InputError(path, "no such file or folder") from None
     except (av.InvalidDataError, av.EOFError):
@@ -48,7 +48,7 @@ def _open(path: Path) -> InputContainer:
     options, layout = {"protocol_whitelist": "file"}, None
     if "%" in str(path) and path.suffix.lower() in IMAGE_SUFFIXES:
         options["pattern_type"], layout = "none", "image2"
-    return av.open(f"file:{path}", "r", layout, container_options=options, **_LENIENT_TAGS)
+    return av.open(f"file:{path}", "r", layout, container_options=options, **LENIENT_TAGS)
 
 
 def footage_streams(container: InputContainer) -> list[VideoStream]:
@@ -61,7 +61,7 @@ def check_frame_size(path: Path, width: int, height: int) -> None:
         raise InputError(path, f"its {width}×{height} frames are past the limit of 8192×8192")
 
 
-def _video_stream(path: Path, container: InputContainer) -> VideoStream:
+def video_stream(path: Path, container: InputContainer) -> VideoStream:
     if container.format.name in _NOT_VIDEO:
         raise InputError(path, "not a video")
     if not (streams := footage_streams(container)):

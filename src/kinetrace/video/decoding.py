@@ -55,7 +55,7 @@ def pictures(video: VideoInfo, *, threads: int = 1, mending: Mending | None = No
     else:
         decoded = _of_file(video, threads if video.width * video.height > _THREADED_PIXELS else 1)
     for frame in _timed(_mended(decoded, video, mending), video, mending):
-        yield frame._replace(image=_convertible(frame.image, video))
+        yield frame._replace(image=convertible(frame.image, video))
 
 
 def count_frames(video: VideoInfo) -> int:
@@ -170,7 +170,7 @@ def _timed(stamped: Iterable[_Stamped], video: VideoInfo, mending: Mending) -> I
         yield SourceFrame(number, seconds, image)
 
 
-def _convertible(image: av.VideoFrame, video: VideoInfo) -> av.VideoFrame:
+def convertible(image: av.VideoFrame, video: VideoInfo) -> av.VideoFrame:
     if video.odd_matrix:
         image.colorspace = _UNSPECIFIED_MATRIX
     if video.levels and is_deep(image):

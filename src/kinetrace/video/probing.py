@@ -133,7 +133,7 @@ def _probe_folder(folder: Path) -> VideoInfo:
     else:
         with open_video(frames[0]) as (container, stream):
             first = first_image(frames[0], container, stream)
-            video = _described(folder, stream, first)
+            video = described(folder, stream, first)
         levels = _unless_full(Levels.measure(samples(lambda f: deep_pixels(picture(f))))) if is_deep(first) else None
     missing = missing_frames(frames)
     return replace(
@@ -160,7 +160,7 @@ def _probe_stack(path: Path) -> VideoInfo:
 def _probe_file(path: Path) -> VideoInfo:
     with open_video(path) as (container, stream):
         first = first_image(path, container, stream)
-        video, problems = _described(path, stream, first), []
+        video, problems = described(path, stream, first), []
         start_seconds = _start_seconds(container, stream, first)
         levels = _unless_full(Levels.measure(_deep_samples(path, container, stream, first))) if is_deep(first) else None
         if len(streams := footage_streams(container)) > 1:
@@ -190,7 +190,7 @@ def _probe_file(path: Path) -> VideoInfo:
     )
 
 
-def _described(path: Path, stream: VideoStream, first: av.VideoFrame) -> VideoInfo:
+def described(path: Path, stream: VideoStream, first: av.VideoFrame) -> VideoInfo:
     odd_matrix = not _converts(first)
     width, height, aspect = first.width, first.height, float(stream.sample_aspect_ratio or 1)
     orientation = _orientation(first)
@@ -253,13 +253,21 @@ def _deep_samples(
             yield deep_pixels(first_image(path, container, stream))
 
 
-def _cadence(container: InputContainer, stream: VideoStream, stamps: list[float | None]) -> Cadence | None:
-    """FFmpeg makes up stamps at 25 fps for a raw stream, unless the codec's own headers state a rate."""
+def has_no_stamps(container: InputContainer) -> bool:
+    """FFmpeg makes them up for a raw stream, at 25 fps unless the codec's own headers state a rate."""
     name = container.format.name
-    stated = 0 if name in _FIXED_CLOCK_FORMATS else float(stream.codec_context.framerate or 0)
-    by_codec = Cadence.even(1 / stated) if 0 < stated <= _MAX_CODEC_FPS else None
-    is_raw = container.format.flags & _NO_TIMESTAMPS or name.endswith("_pipe") or name == "image2"
-    if is_raw and not by_codec:
+    return bool(container.format.flags & _NO_TIMESTAMPS) or name.endswith("_pipe") or name == "image2"
+
+
+def stated_rate(container: InputContainer, stream: VideoStream) -> float | None:
+    """In the codec's own headers."""
+    rate = 0 if container.format.name in _FIXED_CLOCK_FORMATS else float(stream.codec_context.framerate or 0)
+    return rate if 0 < rate <= _MAX_CODEC_FPS else None
+
+
+def _cadence(container: InputContainer, stream: VideoStream, stamps: list[float | None]) -> Cadence | None:
+    by_codec = Cadence.even(1 / rate) if (rate := stated_rate(container, stream)) else None
+    if has_no_stamps(container) and not by_codec:
         return None
     if len(stamps) == 1 and stream.guessed_rate:
         return Cadence.even(1 / float(stream.guessed_rate))

@@ -147,18 +147,23 @@ def _from_arrays(arrays: Iterable[np.ndarray], fps: float | None) -> tuple[Video
 
 def checked_frames(arrays: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """Refuse what is not uint8 frames of one size, grey or RGB."""
-    first_shape = None
+    shape = None
     for number, array in enumerate(map(np.asarray, arrays)):
         if array.dtype.kind in "UO":
             raise KinetraceError("give one path or an iterable of frames; for several paths there is predict_many")
-        first_shape = first_shape or array.shape
-        if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,)) or not array.size:
-            raise KinetraceError(
-                f"frame {number} is {array.dtype} of shape {array.shape}; "
-                "frames must be uint8, of shape (height, width) or (height, width, 3)"
-            )
-        if array.shape != first_shape:
-            raise KinetraceError(f"frame {number} has shape {array.shape}, but the first had {first_shape}")
+        shape = checked_frame(array, shape, f"frame {number}").shape
         yield array
-    if first_shape is None:
+    if shape is None:
         raise KinetraceError("no frames were given")
+
+
+def checked_frame(frame: np.ndarray, first_shape: tuple[int, ...] | None, name: str) -> np.ndarray:
+    array = np.asarray(frame)
+    if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,)) or not array.size:
+        raise KinetraceError(
+            f"{name} is {array.dtype} of shape {array.shape}; "
+            "frames must be uint8, of shape (height, width) or (height, width, 3)"
+        )
+    if array.shape != (first_shape or array.shape):
+        raise KinetraceError(f"{name} has shape {array.shape}, but the first had {first_shape}")
+    return array

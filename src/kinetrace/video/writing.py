@@ -26,10 +26,10 @@ def write_mp4(path: Path, frames: Iterable[np.ndarray], *, fps: float) -> None:
         _encode(file, enumerate(frames), 1 / rate, rate, quality=20)
 
 
-def encode_mp4(file: BinaryIO, frames: Timed, *, quality: int = 20) -> None:
-    """The same at the frames' own times, and marked as a drawing. `quality` is x264's CRF."""
+def encode_mp4(file: BinaryIO, frames: Timed, *, quality: int = 20, is_drawing: bool = True) -> None:
+    """The same at the frames' own times. `quality` is x264's CRF."""
     ticks = ((round(seconds / _MILLISECOND), pixels) for seconds, pixels in frames)
-    _encode(file, ticks, _MILLISECOND, Fraction(30), quality=quality, comment=MARK)
+    _encode(file, ticks, _MILLISECOND, Fraction(30), quality=quality, **({"comment": MARK} if is_drawing else {}))
 
 
 def _encode(

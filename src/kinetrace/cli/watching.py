@@ -1,0 +1,88 @@
+"""The command that watches a live source."""
+
+import json
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import kinetrace
+from kinetrace.cli import options as opt
+from kinetrace.cli.parsing import parse_limits, parse_regions, parse_time
+from kinetrace.cli.terminal import Terminal
+from kinetrace.text import clock_time, printable
+
+
+@opt.with_options(opt.SOURCES, opt.NETWORKS)
+def watch(
+    terminal: Terminal,
+    model: opt.Model,
+    source: Annotated[
+        str, Argument(help="A camera's number, an rtsp:// or http:// address, a file, or - for standard input.")
+    ],
+    as_json: opt.Json = False,
+    regions: opt.Regions = None,
+    delay: Annotated[
+        str | None, Option(metavar="SECONDS", help="How long a moment waits to be decided (default 4).")
+    ] = None,
+    clips: Annotated[Path | None, Option(metavar="DIR", help="Save a short video of each event here.")] = None,
+    min_score: opt.MinScore = None,
+    min_bout: opt.MinBout = None,
+    min_gap: opt.MinGap = None,
+    whole_frame: opt.WholeFrame = False,
+    always_label: opt.AlwaysLabel = False,
+    **options: Any,
+) -> None:
+    """Print each event of a camera or a stream as it starts and as it ends."""
+    options |= parse_limits(min_score=min_score, min_bout=min_bout, min_gap=min_gap)
+    options |= {} if delay is None else {"delay": parse_time("delay", delay)}
+    options |= {"regions": parse_regions(regions), "always_label": always_label, "whole_frame": whole_frame}
+    with _stopping() as stop:
+        for event in kinetrace.watch(model, source, clips=clips, stop=stop, **options):
+            terminal.result(_json(event) if as_json else _text(event))
+            if terminal.has_no_reader:
+                stop.set()
+
+
+@contextmanager
+def _stopping() -> Iterator[threading.Event]:
+    """A first Ctrl-C or SIGTERM ends the open events. A second one does not wait for that."""
+    stop, usual = threading.Event(), {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def ask_to_stop(*_: object) -> None:
+        restore()
+        threading.Thread(target=stop.set).start()  # the code that was interrupted may hold its lock
+
+    for number, handler in usual.items():
+        signal.signal(number, handler if handler == signal.SIG_IGN else ask_to_stop)
+    try:
+        yield stop
+    finally:
+        restore()
+
+
+def _json(event: "kinetrace.Event") -> str:
+    facts = {name: value for name, value in vars(event).items() if name != "clip"}
+    return json.dumps(facts | ({"clip": str(event.clip)} if event.clip else {}))
+
+
+def _text(event: "kinetrace.Event") -> str:
+    when = clock_time(event.start if event.end is None else event.end, 2)
+    lasted = None if event.end is None else f"lasted {event.end - event.start:.1f} s"
+    cells = [
+        when,
+        event.event,
+        event.region,
+        f"{event.label} ({event.score:.2f})",
+        f"at {event.box}",
+        lasted or event.clip,
+    ]
+    return "\t".join(printable(cell) for cell in cells if cell is not None)

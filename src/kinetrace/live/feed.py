@@ -1,0 +1,207 @@
+"""The frames of a source on one clock, through drops and stalls, and never far behind."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import av
+
+from kinetrace.errors import InputError
+from kinetrace.live.address import Address
+from kinetrace.live.connection import POLL_SECONDS, Arrival, Connection
+from kinetrace.live.opening import TIMEOUT_SECONDS, RefusedError
+from kinetrace.text import clock_time
+from kinetrace.video.clock import longest_interval
+from kinetrace.video.decoding import convertible, pictures
+from kinetrace.video.probing import NO_RATE, VideoInfo, described, probe
+from kinetrace.video.timing import Cadence, Retimer
+
+_log = logging.getLogger("kinetrace")
+
+_SHED_SECONDS = 0.5  # behind, from where frames are decoded and not judged
+_SKIP_SECONDS = 2.0  # and from where they are not decoded
+_QUIET_SECONDS = 2.0
+_RETRY_SECONDS = 1.0
+_NOTE_SECONDS = 30.0
+_MOST_UNDECODED = 1500  # packets before a first frame
+_USUAL_FPS = 25
+
+
+class Picture(NamedTuple):
+    """A frame, its time from the first, and what the source is like."""
+
+    image: av.VideoFrame
+    seconds: float
+    video: VideoInfo
+
+
+class Pause(NamedTuple):
+    """Frames are missing, or none has come for so long."""
+
+    seconds: float
+
+
+def file_feed(path: Path, source_fps: float | None, model_fps: float | None) -> Iterator[Picture]:
+    """A file waits for its reader."""
+    video = probe(path, source_fps)
+    if video.lacks_rate or not (fps := video.fps or model_fps):
+        raise InputError(path, NO_RATE)
+    unstated = f"states no rate, so it is taken to be at {fps:g} fps; if not, give --source-fps"
+    for problem in video.problems if video.fps else (*video.problems, unstated):
+        _log.warning("%s: %s", path, problem)
+    for number, seconds, image in pictures(video):
+        yield Picture(image, number / fps if seconds is None else seconds, video)
+
+
+class LiveFeed:
+    """Time goes on while a connection is lost. A pipe or a file on a server ends, but no other source does."""
+
+    def __init__(self, address: Address, source_fps: float | None, stop: threading.Event) -> None:
+        self._address, self._source_fps, self._stop = address, source_fps, stop
+        self._video: VideoInfo | None = None
+        self._seconds, self._came, self._is_missing = 0.0, time.monotonic(), False  # of the latest frame
+        self._shedding = _Shedding(address.shown)
+
+    def __iter__(self) -> Iterator[Picture | Pause]:
+        said = None
+        try:
+            while not self._stop.is_set():
+                with closing(connection := Connection(self._address, self._source_fps)):
+                    before = self._came
+                    yield from self._received(connection)
+                if self._stop.is_set() or not (error := self._why_again(connection)):
+                    return
+                if self._video and (self._came > before or error.cause != said):
+                    _log.warning("%s: lost at %s (%s); trying again", error.path, self._now(), said := error.cause)
+                for _ in range(round(_RETRY_SECONDS / POLL_SECONDS)):
+                    yield self._pause()
+                    self._stop.wait(POLL_SECONDS)
+        finally:
+            self._shedding.tell()
+
+    def _why_again(self, connection: Connection) -> InputError | None:
+        """None at a source's proper end. It raises what another try would not mend."""
+        cause = "the stream ended" if connection.has_ended else f"nothing came for {TIMEOUT_SECONDS:g} s"
+        if self._address.kind == "pipe" or connection.is_finite:
+            if connection.error or not (self._video and connection.has_ended):
+                raise connection.error or InputError(self._address.shown, "no frame of it can be decoded")
+            return None
+        error = connection.error or InputError(self._address.shown, cause)
+        if not self._video and (isinstance(error, RefusedError) or time.monotonic() - self._came > TIMEOUT_SECONDS):
+            raise error
+        return error
+
+    def _received(self, connection: Connection) -> Iterator[Picture | Pause]:
+        decoding, heard = None, time.monotonic()
+        while not (connection.has_ended or self._stop.is_set()):
+            if arrival := connection.take():
+                decoding, heard = decoding or _Decoding(connection, self._address.shown), time.monotonic()
+                yield from self._of_packet(decoding, arrival, connection.lag_of(arrival))
+            elif not connection.has_ended:
+                silent, period = time.monotonic() - heard, decoding.period if decoding else 0
+                if silent > max(_QUIET_SECONDS, 10 * period) or self._is_missing:
+                    yield self._pause()
+                if silent > max(TIMEOUT_SECONDS * (1 if decoding else 2), 20 * period) and self._address.kind != "pipe":
+                    return
+        if decoding and connection.has_ended:
+            yield from self._of_packet(decoding, None, 0)
+
+    def _of_packet(self, decoding: "_Decoding", arrival: Arrival | None, lag: float) -> Iterator[Picture | Pause]:
+        if arrival and not decoding.wants(arrival.packet, lag):
+            self._shedding.count(self._seconds, shed=True)
+            yield self._pause()
+            return
+        for image, own_seconds in decoding.frames(arrival):
+            if decoding.origin is None:
+                waited = max(decoding.began - self._came, decoding.period)
+                decoding.origin = self._seconds + waited if self._video else 0.0
+            if not self._video:
+                video = described(Path(self._address.shown), decoding.stream, image)
+                self._video = replace(video, fps=1 / decoding.period)
+                _log.info("Watching %s (%d×%d) from %s", video.path, video.width, video.height, time.strftime("%X"))
+            seconds = decoding.origin + own_seconds
+            self._note_gap(seconds, decoding.period)
+            self._seconds, self._came, self._is_missing = seconds, time.monotonic(), False
+            self._shedding.count(seconds, shed=(shed := lag > _SHED_SECONDS))
+            if not shed:
+                yield Picture(convertible(image, self._video), seconds, self._video)
+
+    def _note_gap(self, seconds: float, period: float) -> None:
+        if (missed := seconds - self._seconds - period) > (period if self._is_missing else longest_interval(period)):
+            shown, until = self._address.shown, clock_time(seconds, 1)
+            _log.warning("%s: missed %.1f s, from %s to %s", shown, missed, self._now(), until)
+
+    def _pause(self) -> Pause:
+        self._is_missing = self._video is not None
+        return Pause(time.monotonic() - self._came)
+
+    def _now(self) -> str:
+        return clock_time(self._seconds, 1)
+
+
+class _Decoding:
+    """Of one connection.
+
+    Attributes
+    ----------
+    origin
+        The time of its first frame on the feed's clock.
+    """
+
+    def __init__(self, connection: Connection, shown: str) -> None:
+        self.stream, self.began, self.period = connection.stream, connection.began, 1 / (connection.fps or _USUAL_FPS)
+        self.origin: float | None = None
+        self._has_stamps, self._retimer, self._shown = connection.has_stamps, Retimer(Cadence.even(self.period)), shown
+        self._is_skipping, self._undecoded = False, 0
+        self.stream.codec_context.thread_count = 1
+
+    def wants(self, packet: av.Packet, lag: float) -> bool:
+        """Once a packet has been left out, no other can be decoded until a key frame."""
+        if self._is_skipping and packet.is_keyframe and lag <= _SHED_SECONDS:
+            self._is_skipping = False
+            self.stream.codec_context.flush_buffers()
+        self._is_skipping |= lag > _SKIP_SECONDS
+        return not self._is_skipping
+
+    def frames(self, arrival: Arrival | None) -> Iterator[tuple[av.VideoFrame, float]]:
+        """With their times from its first. None gives the last ones, and a bad packet none."""
+        images = []
+        with suppress(av.FFmpegError):
+            images = self.stream.decode(arrival and arrival.packet)
+        self._undecoded = 0 if images else self._undecoded + 1
+        if self._undecoded > _MOST_UNDECODED and self.origin is None:
+            raise InputError(self._shown, "no frame of it can be decoded")
+        for image in images:
+            if self._has_stamps:
+                stamp = None if image.pts is None else float(image.pts * (self.stream.time_base or 0))
+            else:
+                stamp = arrival.seconds if arrival else None
+            yield image, self._retimer.seconds(stamp, None)
+
+
+class _Shedding:
+    """Says at once that frames are shed, and then now and again how many."""
+
+    def __init__(self, shown: str) -> None:
+        self._shown, self._shed, self._frames, self._first, self._last = shown, 0, 0, 0.0, 0.0
+
+    def count(self, seconds: float, *, shed: bool) -> None:
+        if shed and not self._shed:
+            self._first, self._frames = seconds, 0
+            if not self._last or seconds - self._last > _NOTE_SECONDS:
+                _log.warning("%s: falling behind at %s, so frames are shed", self._shown, clock_time(seconds, 1))
+        self._shed, self._frames = self._shed + shed, self._frames + 1
+        self._last = seconds if shed else self._last
+        if seconds - self._first > _NOTE_SECONDS:
+            self.tell()
+
+    def tell(self) -> None:
+        if self._shed:
+            since = clock_time(self._first, 1)
+            _log.warning("%s: shed %d of the %d frames since %s", self._shown, self._shed, self._frames, since)
+        self._shed = 0
