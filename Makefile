@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 NEWEST_PYTHON ?= 3.15
 NEWEST := $(CURDIR)/.venv/newest
-VIDEO_TESTS := tests/video tests/timelines/test_rates.py tests/explanation/test_explanation.py tests/test_kernel_cache.py
+VIDEO_TESTS := tests/video tests/live/test_sources.py tests/timelines/test_rates.py tests/explanation/test_explanation.py tests/test_kernel_cache.py
 
 .PHONY: install demo test test-full test-newest test-lowest lint pictures lock clean
 
@@ -18,9 +18,13 @@ demo: $(INSTALLED)
 	$(BIN)/kinetrace demo
 
 # The kernel tests run twice: the second time, every array access is checked.
-test: $(INSTALLED)
+test: $(INSTALLED) .venv/mediamtx
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/boundscheck $(BIN)/pytest --numprocesses 2 --dist loadfile -m kernels
+
+# An RTSP server. Its settings change between versions.
+.venv/mediamtx: | $(INSTALLED)
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge mediamtx=1.17.1
 
 test-full: test .venv/boris
 	KINETRACE_TEST_BORIS=.venv/boris/bin/python $(BIN)/pytest -m slow

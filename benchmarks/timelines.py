@@ -1,7 +1,6 @@
 """How well timelines match recordings that are joined from UT-Interaction clips which the model has not seen.
 
 Each of five folds holds out two sequences. The unrelated motion is surveillance video without a fight,
-from measuring import run_in_folder
 from other source videos in the test than in training. Idle stretches are a held frame with synthetic noise.
 """
 
@@ -17,7 +16,7 @@ from footage import require_real_data
 from kinetrace.data.reading import read_dataset
 from kinetrace.report.timeline_plot import plot_timeline
 from kinetrace.video.writing import write_mp4
-from measuring import print_table
+from measuring import print_table, run_in_folder
 
 FPS, WIDTH, HEIGHT = 30, 320, 240
 

@@ -19,6 +19,7 @@ from support import store, write_recording
 PACKAGE = Path(kinetrace.__file__).parent
 PUBLIC = {name: getattr(module, name) for module in (kinetrace, kinetrace.encoding) for name in module.__all__}
 PUBLIC |= {f"Model.{name}": getattr(kinetrace.Model, name) for name in ("predict", "predict_many", "transform", "save")}
+PUBLIC["Stream.push"] = kinetrace.Stream.push
 WITH_EXAMPLES = [
     ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
     for file in sorted(PACKAGE.rglob("*.py"))

@@ -111,6 +111,17 @@ def test_a_timeline(tinted, trained, run, tmp_path):
     assert [found.totals[name].seconds > 2 for name in CLASSES] == [True, False, True]
 
 
+def test_a_stream_and_a_region(tinted, trained, run, tmp_path):
+    write_recording(tmp_path / "a.mp4", [("jump", 3), ("wave", 3)], tinted)
+    video = write_video(tmp_path / "b.mp4", [np.hstack([frame, 0 * frame]) for frame in rgb_frames(tmp_path / "a.mp4")])
+    expected = kinetrace.timeline(trained, video, region=(0, 0, 160, 120), **run).intervals
+    assert [each.label for each in expected] == ["jump", "wave"]
+    for delay, leeway in ((600, 0), (4, 0.5)):
+        events = kinetrace.watch(trained, video, regions={"left": (0, 0, 160, 120)}, delay=delay, **run)
+        times = [(each.start, each.end) for each in events if each.end]
+        np.testing.assert_allclose(times, [(each.start, each.end) for each in expected], atol=leeway)
+
+
 def test_segments_with_overlapping_labels(method, tinted, run, tmp_path):
     rows = []
     for seed in range(3):

@@ -1,12 +1,28 @@
-"""The text of ``--help``. Typer's own shows Python's types, such as ``<list[Path]>``."""
+"""The text of ``--help``, and of mistakes in a command. Typer's own shows Python's types, and quotes passwords."""
 
 import inspect
+import re
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
+from kinetrace.errors import KinetraceError
+
+_ADDRESS = re.compile(r"\s*(rt[sm]ps?|https?)://", re.IGNORECASE)
+_STAND_IN = "ADDRESS"
+
 
 class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """An address is kept from the parser, and from every parameter but a `source`."""
+        addresses = list(filter(_ADDRESS.match, args))
+        rest = super().parse_args(ctx, [_STAND_IN if each in addresses else each for each in args])
+        if addresses and (addresses[1:] or ctx.params.get("source") != _STAND_IN):
+            raise KinetraceError("an address can only be watched, as in: kinetrace watch MODEL ADDRESS")
+        if addresses:
+            ctx.params["source"] = addresses[0]
+        return rest
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = [each for each in self.params if each.param_type_name == "argument"]
         return ["[OPTIONS]", *(_typed(each) if each.required else f"[{_typed(each)}]" for each in arguments)]

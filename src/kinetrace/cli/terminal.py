@@ -4,6 +4,7 @@ import logging
 import os
 import sys
 import time
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -16,6 +17,7 @@ from kinetrace.errors import InputError
 from kinetrace.text import printable
 
 _SECONDS_BETWEEN_LINES = 15
+_RECALLED = 2000  # messages, which are not repeated
 
 
 class Terminal(logging.Handler):
@@ -35,7 +37,7 @@ class Terminal(logging.Handler):
             redirect_stdout=False,
         )
         self._interactive = self._console.is_interactive and not quiet
-        self._last_line, self._noted, self.has_no_reader = time.monotonic(), set[str](), False
+        self._last_line, self._noted, self.has_no_reader = time.monotonic(), deque[str](maxlen=_RECALLED), False
 
     @contextmanager
     def running(self) -> Iterator["Terminal"]:
@@ -60,13 +62,13 @@ class Terminal(logging.Handler):
         elif record.levelno < logging.WARNING:
             self.say(record.getMessage())
         elif record.getMessage() not in self._noted:
-            self._noted.add(record.getMessage())
+            self._noted.append(record.getMessage())
             self._console.print(f"note: {printable(record.getMessage())}", style="yellow")
 
     def fail(self, error: InputError | str) -> None:
         self._failed += 1
         if (message := f"error: {printable(error)}") not in self._noted:
-            self._noted.add(message)
+            self._noted.append(message)
             self._console.print(message, style="red")
 
     def say(self, message: str) -> None:

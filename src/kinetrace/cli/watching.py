@@ -1,6 +1,7 @@
 """The command that watches a live source."""
 
 import json
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -67,6 +68,9 @@ def _stopping() -> Iterator[threading.Event]:
         yield stop
     finally:
         restore()
+    if stop.is_set():  # all is written, and a connection that has stalled is not worth waiting for
+        (timer := threading.Timer(1, os._exit, [0])).daemon = True
+        timer.start()
 
 
 def _json(event: "kinetrace.Event") -> str:

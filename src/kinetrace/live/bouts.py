@@ -16,7 +16,9 @@ _SLACK = 2e-3  # times are rounded to milliseconds
 
 
 class Change(NamedTuple):
-    event: Literal["start", "end"]
+    """A bout that is "strange" was unlike the training clips to its end, and never started."""
+
+    event: Literal["start", "end", "strange"]
     bout: Interval
 
 
@@ -46,8 +48,12 @@ class LiveBouts:
             is_new = bout.label not in self._open and bout.start >= self._ended.get(bout.label, -np.inf) - _SLACK
             if is_new and bout.start < now - _SLACK and self._passes(bout, accepts):
                 self._open[bout.label] = replace(bout, end=min(bout.end, now))
+                self._doubted.pop(bout.label, None)
                 yield Change("start", bout)
                 yield from self._close(now, {bout.label: gaps[bout.label]})
+            elif is_new and bout.label in self._doubted and bout.end < now - _SLACK:
+                self._ended[bout.label] = bout.end
+                yield Change("strange", self._doubted.pop(bout.label))
 
     def _remembered(self, scores: Scores, decided: int) -> tuple[Scores, np.ndarray]:
         """The recent cells and these, and their labels.
@@ -72,7 +78,8 @@ class LiveBouts:
         return replace(limits, min_score=min_score, min_bout=min_bout, min_gap=min_gap)
 
     def finish(self) -> Iterator[Change]:
-        return self._close(np.inf, dict.fromkeys(self._open, 0.0))
+        yield from self._close(np.inf, dict.fromkeys(self._open, 0.0))
+        yield from (Change("strange", bout) for bout in self._doubted.values())
 
     def _close(self, now: float, gaps: dict[str, float]) -> Iterator[Change]:
         for label, gap in gaps.items():

@@ -1,7 +1,9 @@
 """One connection to a live source. A thread takes its packets as they come, so it is known how long each has waited."""
 
+import atexit
 import threading
 import time
+import weakref
 from contextlib import suppress
 from http.client import HTTPException
 from pathlib import Path
@@ -14,7 +16,7 @@ from av.video.stream import VideoStream
 
 from kinetrace.errors import InputError
 from kinetrace.live.address import Address
-from kinetrace.live.opening import RefusedError, cause_of, opened
+from kinetrace.live.opening import TIMEOUT_SECONDS, RefusedError, cause_of, opened
 from kinetrace.video.containers import video_stream
 from kinetrace.video.probing import NO_RATE, has_no_stamps, stated_rate
 
@@ -23,6 +25,15 @@ POLL_SECONDS = 0.1
 _MOST_PACKETS = 300
 _MOST_BYTES = 48_000_000
 _LONGEST_SECONDS = 5.0  # of a packet. More is a jump of its clock
+
+_running = weakref.WeakSet["Connection"]()
+
+
+@atexit.register
+def _close_all() -> None:
+    for connection in list(_running):
+        connection.close()
+        connection.wait()
 
 
 class Arrival(NamedTuple):
@@ -54,7 +65,9 @@ class Connection:
         self.began, self.is_finite, self.has_stamps = time.monotonic(), False, True
         self.has_ended = False
         self.error: InputError | None = None
-        threading.Thread(target=self._run, daemon=True).start()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+        _running.add(self)
 
     def take(self) -> Arrival | None:
         """None if nothing comes for a moment."""
@@ -75,6 +88,13 @@ class Connection:
     def close(self) -> None:
         """After this, none of its packets may be decoded."""
         self._closed.set()
+
+    def wait(self) -> None:
+        """For its thread, which must not call back from FFmpeg into a Python that has shut down.
+
+        One that waits for a pipe or for HTTP does so in Python, and can be left to that.
+        """
+        self._thread.join(POLL_SECONDS if self._address.kind in ("pipe", "http") else 3 * TIMEOUT_SECONDS)
 
     def _run(self) -> None:
         try:

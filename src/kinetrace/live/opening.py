@@ -1,6 +1,5 @@
 """Opening a live source, and nothing but that: no proxy is used, and no playlist or redirection leads elsewhere."""
 
-import io
 import os
 import re
 import socket
@@ -75,14 +74,11 @@ def _open(target: Any, layout: str | None = None, protocols: str = "none", **opt
     return av.open(target, "r", layout, container_options=options, timeout=timeout, **LENIENT_TAGS)
 
 
-class _Unbuffered(io.RawIOBase):
+class _Unbuffered:
     """Gives FFmpeg what has come, without waiting for as much as it asks for."""
 
     def __init__(self, read: Callable[[int], bytes]) -> None:
-        self._read = read
-
-    def read(self, size: int = -1) -> bytes:
-        return self._read(size)
+        self.read = read
 
 
 def _pipe(address: Address, stack: ExitStack) -> Opened:
@@ -134,7 +130,14 @@ def _http(address: Address, stack: ExitStack) -> Opened:
     client = urllib.request.build_opener(urllib.request.ProxyHandler({}), SameServer, *handlers)
     reply = stack.enter_context(client.open(address.target, timeout=TIMEOUT_SECONDS))
     layout = "mpjpeg" if reply.headers.get_content_maintype() == "multipart" else None
-    return Opened(_open(_Unbuffered(reply.read1), layout), is_finite=bool(reply.length) and not layout)
+    is_finite = bool(reply.length) and not layout
+
+    def read(size: int) -> bytes:
+        if not (content := reply.read1(size)) and reply.length:
+            raise ConnectionError
+        return content
+
+    return Opened(_open(_Unbuffered(read), layout), is_finite)
 
 
 _OPENERS = {"pipe": _pipe, "camera": _camera, "rtsp": _rtsp, "http": _http}

@@ -1,16 +1,15 @@
 """`Stream`: frames and their times in, events out."""
 
+import logging
 from collections.abc import Iterable
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 import av
 import numpy as np
 
 from kinetrace.checks import check_range
-from kinetrace.data.synthetic import render
 from kinetrace.errors import KinetraceError
 from kinetrace.execution.runtime import PathLike, RunOptions
 from kinetrace.execution.threads import batches, single_threaded_libraries
@@ -20,6 +19,7 @@ from kinetrace.live.features import LiveFeatures, Moment
 from kinetrace.live.region import LiveRegion, Task
 from kinetrace.model.model import Model, as_model
 from kinetrace.model.options import runtime_for
+from kinetrace.text import clock_time
 from kinetrace.timelines.intervals import ByClass, Limits
 from kinetrace.timelines.judges import judge_of, usual_window
 from kinetrace.video.clock import longest_interval
@@ -29,6 +29,8 @@ from kinetrace.video.probing import VideoInfo
 from kinetrace.video.reading import checked_frame
 from kinetrace.video.regions import Box, Regions
 
+_log = logging.getLogger("kinetrace")
+
 DEFAULT_DELAY_SECONDS = 4.0
 
 CARRIED_SECONDS = 60.0
@@ -36,6 +38,7 @@ CARRIED_SECONDS = 60.0
 
 _BRIDGE_SECONDS = 3.0  # around a break, in which an open event is not ended by a lull
 _ORDINARY_FPS = 30
+_RATE_FRAMES = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,6 +128,7 @@ class Stream:
         self._areas, self._regions = model.regions_to_judge(regions), dict[str | None, LiveRegion]()
         self._clock, self._next_tick = LiveClock(analysis.video.fps), 0.0
         self._shape: tuple[int, ...] | None = None
+        self._is_told = False
 
     def push(self, frame: np.ndarray, seconds: float) -> list[Event]:
         """Take the next frame.
@@ -208,21 +212,6 @@ class Stream:
         self._regions, self._clock, self._shape, self._next_tick = {}, LiveClock(self._analysis.video.fps), None, 0.0
         return _in_order(events)
 
-    def warm_up(self) -> None:
-        """Load or compile all that frames will need, which takes from a second to half a minute."""
-        fps = self._analysis.video.fps or _ORDINARY_FPS
-        unframed = replace(self._analysis, video=replace(self._analysis.video, crop=None, crop_frame=None))
-        trial = copy(self)
-        trial._analysis, trial._areas, trial._regions, trial._clock = (
-            unframed,
-            {None: None},
-            {},
-            LiveClock(unframed.video.fps),
-        )
-        for number, frame in enumerate(render("jump", np.random.default_rng(0), frames=3 * unframed.tracker.length)):
-            trial.push(frame, number / fps)
-        trial.close()
-
     def _new_region(self, area: Box | None, video: VideoInfo) -> LiveRegion:
         return LiveRegion(self._task, LiveFeatures(self._analysis.within(area), video, self._task.runtime))
 
@@ -238,6 +227,9 @@ class Stream:
     def _advanced(self, *, is_end: bool) -> list[tuple[str | None, Change]]:
         """A bout is due when its start has waited, and that is looked at once in each cell."""
         clock = self._clock.recent(min(region.undecided for region in self._regions.values()))
+        if clock.frames > _RATE_FRAMES and not self._is_told and (reason := self._task.model.too_few_frames(clock)):
+            _log.warning("expect wrong events from a source with %s", reason)
+            self._is_told = True
         due = self._clock.step_before(clock, self._delay) + 2 * self._analysis.tracker.cell_steps
         bridge = _BRIDGE_SECONDS if self._clock.since_break < self._delay + 2 * _BRIDGE_SECONDS else 0.0
         return [
@@ -251,18 +243,18 @@ class Stream:
         for region, (kind, bout) in changes:
             assert bout.box
             start, end = self._clock.own_times(bout.start, bout.end)
-            end_if_any = end if kind == "end" else None
-            events.append(
-                Event(
-                    event=kind,
-                    start=start,
-                    end=end_if_any,
-                    label=bout.label,
-                    score=bout.score,
-                    region=region,
-                    box=bout.box,
-                )
-            )
+            facts: dict[str, Any] = {
+                "start": start,
+                "label": bout.label,
+                "score": bout.score,
+                "region": region,
+                "box": bout.box,
+            }
+            if kind == "strange":
+                where = clock_time(start, 1) + ("" if region is None else f" in {region}")
+                _log.info("No event at %s: its motion is unlike the training clips of %s", where, bout.label)
+            else:
+                events.append(Event(event=kind, end=end if kind == "end" else None, **facts))
         return _in_order(events)
 
 

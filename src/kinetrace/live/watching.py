@@ -7,7 +7,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Unpack
 
+import numpy as np
+
 from kinetrace.checks import checked_source_fps
+from kinetrace.data.synthetic import render
 from kinetrace.errors import KinetraceError
 from kinetrace.execution.runtime import PathLike, RunOptions
 from kinetrace.live.address import Address
@@ -86,7 +89,7 @@ def watch(
                 Path(address.target), source_fps, model.recipe.analysis.video.fps
             )
         else:
-            stream.warm_up()
+            _warm_up(model, options)
             feed = iter(LiveFeed(address, source_fps, stop))
         for event in _events(stream, stack.enter_context(closing(feed)), keeper, stop):  # type: ignore[type-var]
             yield keeper.with_clip(event) if keeper else event
@@ -111,6 +114,18 @@ def _events(
         yield from stream.close()
         raise
     yield from stream.close()
+
+
+def _warm_up(model: Model, options: RunOptions) -> None:
+    """Load or compile the kernels, which takes up to half a minute, before any frame has to wait for that."""
+    analysis = model.recipe.for_timelines
+    frames = list(render("jump", np.random.default_rng(0), frames=3 * analysis.tracker.length))
+    whole = (0, 0, *frames[0].shape[1::-1])
+    stream = Stream(model, regions={"": whole}, always_label=True, **options)
+    for number, frame in enumerate(frames):
+        stream.push(frame, number / (analysis.video.fps or 1))
+    stream.close()
+    model.predict(frames, region=whole, **options | {"source_fps": None})
 
 
 def _stamper(address: Address) -> Callable[[float], str]:

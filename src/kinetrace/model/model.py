@@ -32,6 +32,7 @@ from kinetrace.model.recipe import Recipe
 from kinetrace.model.reducing import reducer
 from kinetrace.model.seen import Seen
 from kinetrace.model.timeline_head import TimelineHead
+from kinetrace.video.clock import Clock
 from kinetrace.video.reading import Source
 from kinetrace.video.regions import Box, Regions, Viewport, checked_regions
 from kinetrace.video.spooling import Spool
@@ -321,11 +322,13 @@ class Model:
 
     def cannot_judge(self, clip: Selection) -> str | None:
         """Why a video is of no use to this model, whatever it shows."""
-        analysis, clock = self.recipe.for_prediction, clip.summary.clock
         if clip.too_short:
-            return analysis.too_short
+            return self.recipe.for_prediction.too_short
+        return self.too_few_frames(clip.summary.clock) if clip.summary.clock else None
+
+    def too_few_frames(self, clock: Clock) -> str | None:
         most = 1.05 * max(_MOST_STEPS_A_FRAME, self.steps_a_frame)
-        if clock and (fps := analysis.video.fps) and clock.quickest_steps > most:
+        if (fps := self.recipe.analysis.video.fps) and clock.quickest_steps > most:
             own = fps / clock.quickest_steps
             return (
                 f"too few frames: it has {own:.3g} a second, and a model of {fps:g} fps needs {fps / most:.2g}; "
