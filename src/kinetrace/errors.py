@@ -1,6 +1,11 @@
 """The two exceptions that callers of kinetrace need to know."""
 
+import re
 from os import PathLike
+
+_ADDRESS = re.compile(
+    r"^(rt[sm]ps?|https?):[/\\]+(?:.*@)?([^/\\?#]*).*", re.IGNORECASE | re.DOTALL
+)  # its host is no secret
 
 
 class KinetraceError(Exception):
@@ -34,9 +39,8 @@ class InputError(KinetraceError):
     """
 
     def __init__(self, path: str | PathLike[str], cause: str) -> None:
-        super().__init__(str(path), cause)
-        self.path = str(path)
-        self.cause = cause
+        self.path, self.cause = _ADDRESS.sub(r"\1://\2", str(path)), cause
+        super().__init__(self.path, cause)
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"

@@ -126,9 +126,16 @@ def test_a_camera_that_drops_or_stalls_is_connected_again(caplog):
         assert words in caplog.text
 
 
+def test_frames_that_are_only_late_are_no_break(tmp_path, content):
+    pipe = piped(tmp_path, [content[:-2000], content[-2000:]], seconds_apart=0.7)
+    assert [type(each) for each in LiveFeed(Address.of(pipe), None, threading.Event())] == [Picture] * 50
+
+
 def test_a_file_on_a_server_is_read_once_with_its_password(content):
     def answer(handler):
-        if handler.path == "/old":
+        if handler.path == "/digest":
+            handler.begin(401, WWW_Authenticate='Digest realm="cam", nonce="1"')
+        elif handler.path == "/old":
             handler.begin(302, Location="/new")
         elif handler.headers["Authorization"] != f"Basic {base64.b64encode(b'me:se cret').decode()}":
             handler.begin(401, WWW_Authenticate='Basic realm="cam"')
@@ -138,8 +145,9 @@ def test_a_file_on_a_server_is_read_once_with_its_password(content):
 
     with http_server(answer) as (host, _):
         assert len(list(pictures(f"http://me:se%20cret@{host}/old"))) == 50
-        with pytest.raises(InputError, match=f"^http://{host}: it asks for a user and a password"):
-            list(pictures(f"http://me:wrong@{host}/new"))
+        for address in (f"http://me:wrong@{host}/new", f"http://{host}/digest"):
+            with pytest.raises(InputError, match=f"^http://{host}: it asks for a user and a password"):
+                list(pictures(address))
 
 
 def test_no_other_address_is_opened(tmp_path, monkeypatch):

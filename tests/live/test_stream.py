@@ -177,3 +177,31 @@ def test_a_pushed_pipeline_passes_its_error_on_and_unwinds_when_closed():
     for each in (failing, unfinished):
         each.close()
     assert unwound == [True, True]
+
+
+@pytest.mark.parametrize("period", [0, 40])
+def test_times_that_are_not_seconds_get_a_note(auto, caplog, period):
+    stream = Stream(auto)
+    for number, frame in enumerate(action("wave", 1)):
+        stream.push(frame, number * period)
+    assert caplog.text.count("are their times in seconds?") == 1
+
+
+def test_a_bout_is_not_told_for_a_length_that_it_may_never_reach():
+    live, edges = LiveBouts(Limits.of("a", min_bout=1)), np.arange(21) / 5
+    views = [np.full((20 - row, 1), 0.9 if row < 3 else 0.01) for row in range(10)]
+    for row, view in enumerate(views):
+        scores = Scores.of_whole(np.c_[edges[row:-1], edges[row + 1 :]], view, ("a",), exclusive=True)
+        assert list(live.update(scores, 1, lambda _: True)) == []
+
+
+def test_strange_motion_raises_no_event_and_is_named_once():
+    live, edges = LiveBouts(Limits.of("a")), np.arange(41) / 5
+    scores = Scores.of_whole(np.c_[edges[:-1], edges[1:]], np.repeat([[0.9], [0.0]], 20, axis=0), ("a",), True)
+    changes = [each for row in range(40) for each in live.update(scores[row:], 1, lambda _: False)]
+    assert [(event, bout.end) for event, bout in [*changes, *live.finish()]] == [("strange", 4)]
+
+
+def test_an_address_in_place_of_a_file_keeps_its_password(auto):
+    with pytest.raises(KinetraceError, match=r"^rtsp://cam:1: no such file"):
+        kinetrace.timeline(auto, "rtsp://me:se/cret@cam:1/live?token=secret")

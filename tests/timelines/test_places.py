@@ -15,6 +15,7 @@ from kinetrace.data import synthetic
 from kinetrace.execution.runtime import Runtime
 from kinetrace.features.track_table import tables_of_file
 from kinetrace.sequences.grouping import MOST_GROUPS, groups_of
+from kinetrace.sequences.movers import Movers
 from kinetrace.video import reading
 from kinetrace.video.regions import Box
 from support import CLASSES, frames_of, rgb_frames, write_recording, write_table, write_video
@@ -103,7 +104,7 @@ def test_regions_share_one_decoding_and_get_what_each_would(auto, pairs, tmp_pat
 def test_predicting_regions(auto, run, tmp_path):
     frames = list(map(np.hstack, zip(frames_of("wave", 7), frames_of("jump", 8), strict=True)))
     assert [auto.predict(frames, region=box).label for box in (LEFT, RIGHT)] == ["wave", "jump"]
-    write_video(tmp_path / "v.mp4", frames)
+    assert kinetrace.explain(auto, write_video(tmp_path / "v.mp4", frames), region=RIGHT).points[..., 0].min() >= 159
     auto.save("m")
     for _ in range(2):
         status, out, _ = run("predict", "m", "v.mp4", *OPTIONS, "--json", "--csv", "p.csv")
@@ -139,7 +140,8 @@ def test_every_output_tells_regions_apart_and_can_be_written_again(auto, pairs, 
     totals = csv.DictReader((tmp_path / "s.csv").read_text().splitlines())
     assert [(row["region"], row["label"]) for row in totals] == [(n, c) for n in ("left", "'=right") for c in CLASSES]
     assert all("=right" in (tmp_path / files[option]).read_text() for option in ("vtt", "plot", "elan", "boris"))
-    for name in ("b.csv", "f.csv"):
+    kinetrace.convert("b.csv", "again.eaf")
+    for name in ("b.csv", "f.csv", "e.eaf", "o.boris", "again.eaf"):
         assert {clip.region for clip in kinetrace.read_dataset(name).clips} == {LEFT, RIGHT}
     assert len(rgb_frames(tmp_path / "d.mp4")) == len(rgb_frames(video))
 
@@ -174,6 +176,8 @@ def test_rows_with_boxes_are_learned_and_measured_by_region(pairs, tmp_path, cap
     [
         ("Path;Label;X;Y;Width;Height (px)\na.mp4;u;0;0;160,0;120\na.mp4;v;160;0;160;120", [LEFT, RIGHT]),
         ("path,label,start,end,x,y,w,h\na.mp4,u,1,2,-3,0,163,120\na.mp4,(scored),,,,,,", [LEFT, LEFT]),
+        ("path,label,region,BX,BY,Width,Height\na.mp4,u,R,160,0,160,120\na.mp4,v,r,,,,", [RIGHT]),
+        ("path,label,x,y,w,h\n" + "a.mp4,u,0,0,160,120\n" * 5 + "a.mp4,v,0,0,160,12", "line 2 and line 7 overlap"),
         ("path,label,width,height\na.mp4,u,320,120", [None]),
         ("path,label,start,end,x,y,w,h\na.mp4,u,1,2,0,0,90,90\na.mp4,v,3,4,20,9,90,80", [None, None]),
         ("path,label,x,y,w,h\na.mp4,u,0,0,160,120\na.mp4,v,,,,", "line 3 has no box, unlike other rows of a.mp4"),
@@ -219,6 +223,25 @@ def test_two_who_interact_stay_one_and_a_lone_mover_is_the_whole_picture(fixed):
     np.testing.assert_array_equal(found.scores, whole.scores)
 
 
+def test_a_mover_that_joins_another_is_not_left_behind_at_rest():
+    def alive_after(*moments):
+        movers = Movers(0.5)
+        for boxes in moments:
+            movers._follow(list(np.array(boxes, float).reshape(-1, 4)))
+        return list(movers._alive)
+
+    one, other, both = (0, 0, 0.3, 0.3), (0.4, 0, 0.7, 0.3), (0.1, 0, 0.6, 0.3)
+    assert alive_after([one, other], [one]) == [0, 1]
+    assert alive_after([one, other], [both]) == alive_after([one, other], *[[one]] * 15) == [0]
+    assert alive_after([one, other], [other], *[[]] * 100) == [1]
+
+
+def test_regions_of_videos_that_differ_in_size_get_a_note(auto, pairs, caplog):
+    video = pairs[0][0]
+    list(auto.predict_many([video, video.with_name("half00.mp4")], regions={"left": LEFT}))
+    assert "half00.mp4: it is 160×120, but has the same regions as a video of 320×120" in caplog.text
+
+
 def test_two_of_a_kind_are_two_bouts_and_their_time_counts_once(fixed):
     model, film = fixed
     found = kinetrace.timeline(model, film("same.mp4", [("jump", 50, 0, 99), ("jump", 270, 0, 99)], 320, 100, 9))
@@ -253,3 +276,11 @@ def test_groups_are_few_and_lie_where_the_motion_is(seed, count, breadth):
 def test_motion_that_fills_the_picture_is_one():
     bins = np.random.default_rng(0).integers(0, (170, 64), (3000, 2))
     assert len(groups_of(bins, np.ones(len(bins)), 0.5)) == 1
+
+
+def test_other_names_for_a_box_and_one_outside_the_picture(pairs, tmp_path, caplog):
+    table = write_table(tmp_path / "t.csv", "path,label,x1,y1,x2,y2", [(pairs[0][0], "u", 200, 0, 160, 120)])
+    assert kinetrace.read_dataset(table).clips[0].region is None
+    assert "the columns x1, y1, x2, y2 are not read" in caplog.text
+    named = kinetrace.AnnotationFile(table, columns=dict(zip("xywh", ("x1", "y1", "x2", "y2"), strict=True)))
+    assert "line 2: in both0.mp4, the area 200,0,160,120 runs outside" in kinetrace.info(named)["unreadable"][0]

@@ -128,6 +128,7 @@ def explain(
     label: Annotated[str | None, Option(metavar="NAME", help="The class to explain (default: the likeliest).")] = None,
     start: Annotated[str | None, Option(metavar="TIME", help="Judge only from here, such as 62.5 or 1:02.5.")] = None,
     end: Annotated[str | None, Option(metavar="TIME", help="And only up to here.")] = None,
+    region: Annotated[str | None, Option(metavar="X,Y,W,H", help="And only this part of the picture.")] = None,
     **options: Any,
 ) -> None:
     """Draw on a video the motion that decided its label."""
@@ -135,6 +136,7 @@ def explain(
 
     check_drawing(output, video)
     check_writable(output)
+    options["region"] = next(iter(parse_regions([region]).values())) if region else None
     found = kinetrace.explain(
         model, video, label=label, start=parse_time("start", start), end=parse_time("end", end), **options
     )

@@ -13,7 +13,7 @@ from typer import Argument, Option
 
 import kinetrace
 from kinetrace.cli import options as opt
-from kinetrace.cli.parsing import parse_limits, parse_regions, parse_time
+from kinetrace.cli.parsing import parse_limits, parse_regions
 from kinetrace.cli.terminal import Terminal
 from kinetrace.text import clock_time, printable
 
@@ -28,7 +28,7 @@ def watch(
     as_json: opt.Json = False,
     regions: opt.Regions = None,
     delay: Annotated[
-        str | None, Option(metavar="SECONDS", help="How long a moment waits to be decided (default 4).")
+        float | None, Option(metavar="SECONDS", help="How long a moment waits to be decided (default 4).")
     ] = None,
     clips: Annotated[Path | None, Option(metavar="DIR", help="Save a short video of each event here.")] = None,
     min_score: opt.MinScore = None,
@@ -40,7 +40,7 @@ def watch(
 ) -> None:
     """Print each event of a camera or a stream as it starts and as it ends."""
     options |= parse_limits(min_score=min_score, min_bout=min_bout, min_gap=min_gap)
-    options |= {} if delay is None else {"delay": parse_time("delay", delay)}
+    options |= {} if delay is None else {"delay": delay}
     options |= {"regions": parse_regions(regions), "always_label": always_label, "whole_frame": whole_frame}
     with _stopping() as stop:
         for event in kinetrace.watch(model, source, clips=clips, stop=stop, **options):

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from kinetrace.checks import check_suffix, checked_source_fps
+from kinetrace.data.annotations.boxes import as_subject, box_columns, in_regions
 from kinetrace.data.annotations.entries import PRECEDED_BY, AnnotationFile, Entry
 from kinetrace.data.annotations.reading import Annotations, read_annotations
 from kinetrace.data.annotations.timing import clock_of, info_of, seconds_of
@@ -20,6 +21,7 @@ from kinetrace.report.elan_file import write_elan
 from kinetrace.report.scored_video import ScoredVideo, path_from
 from kinetrace.report.tables import write_csv
 from kinetrace.text import some_of
+from kinetrace.video.regions import Box
 
 _log = logging.getLogger("kinetrace")
 
@@ -79,10 +81,16 @@ def convert(annotations: PathLike | AnnotationFile, output: PathLike, *, source_
     if earlier := next((entry for entry in entries if PRECEDED_BY in entry.cells), None):
         raise InputError(found.source, f"{earlier.place}: {_needs(earlier.cells[PRECEDED_BY])}")
     by_video = defaultdict[Path, list[Entry]](list)
-    for entry in entries:
-        by_video[entry.video].append(entry)
+    for entry, box in in_regions(found.source, entries):
+        by_video[entry.video].append(_as_subject(entry, box) if box else entry)
     videos = [_scored_video(found.source, own, source_fps) for own in by_video.values()]
     return (write_elan if suffix == ".eaf" else write_boris)(videos, output)
+
+
+def _as_subject(entry: Entry, region: Box) -> Entry:
+    spent = ("region", *box_columns(entry.cells))
+    subject = as_subject(entry.cells.get("subject") or entry.cells.get("region"), region)
+    return entry._replace(cells={n: cell for n, cell in entry.cells.items() if n not in spent} | {"subject": subject})
 
 
 def _needs(video: str) -> str:

@@ -1,5 +1,6 @@
 """Which motion decided a label."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
@@ -82,6 +83,7 @@ def explain(
     label: str | None = None,
     start: float | None = None,
     end: float | None = None,
+    region: Sequence[int] | None = None,
     **options: Unpack[RunOptions],
 ) -> Explanation:
     """Divide a model's decision among a video's trajectories. `draw_explanation` shows the result.
@@ -96,6 +98,8 @@ def explain(
         The class to explain. By default, the one that the video is given.
     start, end
         Judge only this stretch, in seconds.
+    region
+        And only this (x, y, width, height) in pixels, as if it had been filmed alone.
     **options
         The `RunOptions`.
 
@@ -119,7 +123,8 @@ def explain(
     known = None if label is None else class_named(label, model.classes)
     if label is not None and known is None:
         raise KinetraceError(f"the model has no class {label!r}; {suggestion(label, model.classes)}")
-    whole, analysis = start is None and end is None, model.recipe.for_prediction
+    (area,) = model.regions_to_judge(None if region is None else {"region": region}).values()
+    whole, analysis = start is None and end is None, model.recipe.for_prediction.within(area)
     along = in_windows(analysis, Grid(usual_window(model), Length(1.0)))
     with single_threaded_libraries():
         clip = features_of(path, analysis if whole else along, runtime)

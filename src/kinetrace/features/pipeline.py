@@ -94,10 +94,13 @@ def _grouped(wanted: Sequence[Path | Viewport]) -> list[_Clip]:
 
 
 def _telling_problems(clips: _Clips) -> _Clips:
-    counts = Counter[str]()
+    counts, sizes = Counter[str](), dict[object, Sequence[int] | None]()
     for clip in clips:
         if isinstance(clip, _Clip):
-            counts.update(problems := clip.recordings[0].summary.problems)
+            size, problems = clip.recordings[0].summary.size, clip.recordings[0].summary.problems
+            if any(clip.regions) and size and (usual := sizes.setdefault(clip.regions, size)) and usual != size:
+                problems += ("it is {}×{}, but has the same regions as a video of {}×{}".format(*size, *usual),)
+            counts.update(problems)
             for problem in problems:
                 if counts[problem] <= _MOST_NAMED:
                     _log.warning("%s: %s", clip.path, problem)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -31,6 +31,8 @@ class Summary:
         What its user should be told.
     start_seconds
         When a player shows the first frame.
+    size
+        The width and height of its upright picture, if that is known.
     """
 
     steps: float
@@ -39,9 +41,10 @@ class Summary:
     signature: Signature = field(default_factory=lambda: SignatureRecorder().signature())
     problems: tuple[str, ...] = ()
     start_seconds: float = 0.0
+    size: Sequence[int] | None = None
 
     def arrays(self) -> dict[str, np.ndarray]:
-        facts = json.dumps([float(self.steps), self.signature.length, self.problems, self.start_seconds])
+        facts = json.dumps([float(self.steps), self.signature.length, self.problems, self.start_seconds, self.size])
         arrays = {
             "facts": np.frombuffer(facts.encode(), np.uint8),
             "fingerprint": np.frombuffer(bytes.fromhex(self.fingerprint), np.uint8),
@@ -51,10 +54,10 @@ class Summary:
 
     @classmethod
     def of(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        steps, length, problems, start_seconds = json.loads(arrays["facts"].tobytes())
+        steps, length, problems, *more = json.loads(arrays["facts"].tobytes())
         clock = Clock(*arrays["clock"]) if "clock" in arrays else None
         signature = Signature.from_arrays(arrays, "signature", length)
-        return cls(steps, arrays["fingerprint"].tobytes().hex(), clock, signature, tuple(problems), start_seconds)
+        return cls(steps, arrays["fingerprint"].tobytes().hex(), clock, signature, tuple(problems), *more)
 
 
 class Summariser:
@@ -76,4 +79,5 @@ class Summariser:
             self._recorder.signature(),
             tuple(reader.problems()),
             reader.video.start_seconds,
+            [reader.video.width, reader.video.height],
         )

@@ -23,6 +23,7 @@ from kinetrace.features.analysis import Analysis
 from kinetrace.inspection.measuring import Measured, measure_stored, measure_video
 from kinetrace.trajectories.text_input import is_stored
 from kinetrace.video.clock import Clock
+from kinetrace.video.framing import Framing, VideoSettings
 
 
 def dataset_facts(found: Dataset | Holdings, background: bool, runtime: Runtime) -> dict[str, Any]:
@@ -40,6 +41,8 @@ def dataset_facts(found: Dataset | Holdings, background: bool, runtime: Runtime)
     placed, bad_rows = place_segments(present, clocks, background=background)
     facts = _label_facts(listed) | (_benchmark_facts(found) if isinstance(found, Holdings) else {})
     problems = _label_problems(placed if placed.clips and listed.segmented and not listed.benchmark else listed)
+    facts["multi_label"] = listed.multi_label or placed.multi_label
+    bad_rows += _boxes_outside(present, readable)
     if scorings := {clip.territory.scoring for clip in placed.clips if clip.territory}:
         facts["scored_seconds"] = round(math.fsum(total(each.known) for each in scorings), 1)
     if background and (doubted := doubted_stretches(placed)):
@@ -62,6 +65,17 @@ def dataset_facts(found: Dataset | Holdings, background: bool, runtime: Runtime)
         problems += [repair for measured in readable.values() for repair in measured.repairs()]
     unreadable = [result for result in results.values() if isinstance(result, InputError)]
     return facts | {"problems": problems, "unreadable": list(map(str, [*listed.faults, *unreadable, *bad_rows]))}
+
+
+def _boxes_outside(data: Dataset, readable: Mapping[Path, Measured]) -> list[InputError]:
+    errors = []
+    for (path, box), rows in data.by_viewport().items():
+        try:
+            if box and path in readable:
+                Framing(readable[path].video, VideoSettings(crop=box))
+        except InputError as error:
+            errors.append(InputError(data.source, f"{rows[0].place}: in {path.name}, {error.cause}"))
+    return errors
 
 
 def _measure(path: Path, threads: int, *, source_fps: float | None) -> Measured | dict[str, Any]:

@@ -53,7 +53,7 @@ class Address:
             return cls("camera", f"camera {text}", f"/dev/video{text}" if sys.platform == "linux" else text)
         if match := re.match(r"\s*([a-zA-Z][\w+.-]+):/+", text):
             return cls._of_url(match[1].lower(), text[match.end() :].strip())
-        if re.search(r":.*@|[?&]\w+=", text):
+        if re.search(r":.*@|[?&]\w+=|^[\w.-]+:\d+(/|$)", text):
             raise KinetraceError("the source is no file, and an address must begin with rtsp://, http:// or https://")
         return cls("file", text, text)
 

@@ -38,7 +38,7 @@ class LiveBouts:
             return
         known, chosen = self._remembered(scores, decided)
         now, limits = float(scores.cells[decided - 1, 1]), self._limits
-        gaps = dict(zip(scores.actions, limits.min_gap.tolist(), strict=True))
+        gaps, least = (dict(zip(scores.actions, each, strict=True)) for each in (limits.min_gap, limits.min_bout))
         for bout in intervals_of(known, chosen, self._for_open(scores.actions, bridge_seconds)) if self._open else ():
             if (own := self._open.get(bout.label)) and bout.start < own.end - _SLACK < bout.end:
                 score = max(bout.score, own.score)
@@ -46,7 +46,7 @@ class LiveBouts:
         yield from self._close(now, {name: max(gap, bridge_seconds) for name, gap in gaps.items()})
         for bout in intervals_of(known, chosen, limits):
             is_new = bout.label not in self._open and bout.start >= self._ended.get(bout.label, -np.inf) - _SLACK
-            if is_new and bout.start < now - _SLACK and self._passes(bout, accepts):
+            if is_new and now - bout.start > max(least[bout.label] - _SLACK, _SLACK) and self._passes(bout, accepts):
                 self._open[bout.label] = replace(bout, end=min(bout.end, now))
                 self._doubted.pop(bout.label, None)
                 yield Change("start", bout)

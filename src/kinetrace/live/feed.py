@@ -16,7 +16,6 @@ from kinetrace.live.address import Address
 from kinetrace.live.connection import POLL_SECONDS, Arrival, Connection
 from kinetrace.live.opening import TIMEOUT_SECONDS, RefusedError
 from kinetrace.text import clock_time
-from kinetrace.video.clock import longest_interval
 from kinetrace.video.decoding import convertible, pictures
 from kinetrace.video.probing import NO_RATE, VideoInfo, described, probe
 from kinetrace.video.timing import Cadence, Retimer
@@ -25,7 +24,7 @@ _log = logging.getLogger("kinetrace")
 
 _SHED_SECONDS = 0.5  # behind, from where frames are decoded and not judged
 _SKIP_SECONDS = 2.0  # and from where they are not decoded
-_QUIET_SECONDS = 2.0
+_GAP_SECONDS = 2.0
 _RETRY_SECONDS = 1.0
 _NOTE_SECONDS = 30.0
 _MOST_UNDECODED = 1500  # packets before a first frame
@@ -103,11 +102,14 @@ class LiveFeed:
                 decoding, heard = decoding or _Decoding(connection, self._address.shown), time.monotonic()
                 yield from self._of_packet(decoding, arrival, connection.lag_of(arrival))
             elif not connection.has_ended:
-                silent, period = time.monotonic() - heard, decoding.period if decoding else 0
-                if silent > max(_QUIET_SECONDS, 10 * period) or self._is_missing:
-                    yield self._pause()
-                if silent > max(TIMEOUT_SECONDS * (1 if decoding else 2), 20 * period) and self._address.kind != "pipe":
+                patience = max(TIMEOUT_SECONDS, 10 * decoding.period) if decoding else 2 * TIMEOUT_SECONDS
+                has_stalled = time.monotonic() - heard > patience
+                if has_stalled and self._address.kind != "pipe":
                     return
+                if has_stalled and self._video and not self._is_missing:
+                    _log.warning("%s: nothing has come since %s; waiting", self._address.shown, self._now())
+                if has_stalled or self._is_missing:
+                    yield self._pause()
         if decoding and connection.has_ended:
             yield from self._of_packet(decoding, None, 0)
 
@@ -123,7 +125,9 @@ class LiveFeed:
             if not self._video:
                 video = described(Path(self._address.shown), decoding.stream, image)
                 self._video = replace(video, fps=1 / decoding.period)
-                _log.info("Watching %s (%d×%d) from %s", video.path, video.width, video.height, time.strftime("%X"))
+                _log.info(
+                    "Watching %s (%d×%d) from %s", self._address.shown, video.width, video.height, time.strftime("%X")
+                )
             seconds = decoding.origin + own_seconds
             self._note_gap(seconds, decoding.period)
             self._seconds, self._came, self._is_missing = seconds, time.monotonic(), False
@@ -132,7 +136,9 @@ class LiveFeed:
                 yield Picture(convertible(image, self._video), seconds, self._video)
 
     def _note_gap(self, seconds: float, period: float) -> None:
-        if (missed := seconds - self._seconds - period) > (period if self._is_missing else longest_interval(period)):
+        if (missed := seconds - self._seconds - period) > (
+            period if self._is_missing else max(_GAP_SECONDS, 10 * period)
+        ):
             shown, until = self._address.shown, clock_time(seconds, 1)
             _log.warning("%s: missed %.1f s, from %s to %s", shown, missed, self._now(), until)
 

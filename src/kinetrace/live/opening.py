@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from http.client import HTTPException
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote, urlsplit
@@ -69,7 +70,7 @@ def cause_of(error: object) -> str:
 
 
 def _open(target: Any, layout: str | None = None, protocols: str = "none", **options: str) -> InputContainer:
-    timeout = None if isinstance(target, _Unbuffered) else TIMEOUT_SECONDS
+    timeout = None if isinstance(target, _Unbuffered) else (TIMEOUT_SECONDS, 1.2 * TIMEOUT_SECONDS)  # the feed is first
     options |= {"protocol_whitelist": protocols}
     return av.open(target, "r", layout, container_options=options, timeout=timeout, **LENIENT_TAGS)
 
@@ -91,6 +92,8 @@ def _pipe(address: Address, stack: ExitStack) -> Opened:
 
 def _camera(address: Address, stack: ExitStack) -> Opened:
     layout, target = _CAMERA_FORMATS.get(sys.platform, "v4l2"), address.target
+    if layout == "v4l2" and not Path(target).exists():
+        raise RefusedError(address.shown, f"there is no {target}")
     if layout == "avfoundation":
         return Opened(_open(f"{target}:none", layout, framerate="30"), is_finite=False)
     if layout == "dshow":
@@ -128,7 +131,12 @@ def _http(address: Address, stack: ExitStack) -> Opened:
         logins.add_password(None, address.shown, address.user, address.password)
     handlers = (urllib.request.HTTPDigestAuthHandler(logins), urllib.request.HTTPBasicAuthHandler(logins))
     client = urllib.request.build_opener(urllib.request.ProxyHandler({}), SameServer, *handlers)
-    reply = stack.enter_context(client.open(address.target, timeout=TIMEOUT_SECONDS))
+    try:
+        reply = stack.enter_context(client.open(address.target, timeout=TIMEOUT_SECONDS))
+    except ValueError:  # it cannot log in as the server asks
+        raise RefusedError(address.shown, _REFUSED) from None
+    if reply.headers.get_content_maintype() == "image" and reply.length:
+        raise RefusedError(address.shown, "it gives a single picture; give the address of its video stream")
     layout = "mpjpeg" if reply.headers.get_content_maintype() == "multipart" else None
     is_finite = bool(reply.length) and not layout
 

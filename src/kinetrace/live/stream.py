@@ -128,7 +128,7 @@ class Stream:
         self._areas, self._regions = model.regions_to_judge(regions), dict[str | None, LiveRegion]()
         self._clock, self._next_tick = LiveClock(analysis.video.fps), 0.0
         self._shape: tuple[int, ...] | None = None
-        self._is_told = False
+        self._is_told, self._odd_frames = False, 0
 
     def push(self, frame: np.ndarray, seconds: float) -> list[Event]:
         """Take the next frame.
@@ -166,7 +166,11 @@ class Stream:
         if seconds < self._clock.latest:
             raise KinetraceError(f"the frames' times must not decrease, and {seconds} follows {self._clock.latest}")
         events, waited = [], seconds - self._clock.latest
-        if waited > max(CARRIED_SECONDS, longest := longest_interval(1 / (video.fps or self._analysis.video.fps or 1))):
+        longest = longest_interval(1 / (video.fps or self._analysis.video.fps or 1))
+        self._odd_frames = 0 if 0 < waited <= longest else self._odd_frames + 1
+        if self._odd_frames == _RATE_FRAMES:
+            _log.warning("nothing can be found in frames that are %g s apart; are their times in seconds?", waited)
+        if waited > max(CARRIED_SECONDS, longest):
             events = self.close()
         elif waited > longest:
             events = self.interrupt()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,8 @@ def plot_ethogram(timelines: Sequence[Timeline], path: Path) -> None:
     """Where classes overlap, each has a lane of its own within a row."""
     classes = list(timelines[0].totals)
     colours = class_colours(classes)
-    names = [name for name in classes if any(found.totals[name].count for found in timelines)]
+    labels = {bout.label for found in timelines for bout in (*found.intervals, *(found.truth or ()))}
+    names = [name for name in classes if name in labels]
     lanes = len(names) if any(map(_overlaps, timelines)) else 1
     titles, longest = _titles(timelines), max(found.duration for found in timelines)
     row_inches = min(max(0.3, 0.09 * lanes), _MOST_INCHES / len(timelines))
@@ -32,9 +34,14 @@ def plot_ethogram(timelines: Sequence[Timeline], path: Path) -> None:
         for row, found in enumerate(timelines):
             recorded = without(union([(0, found.duration)]), found.gaps)
             axes.broken_barh(_bars(recorded), (row - 0.4, 0.8), color=_RECORDED, lw=0)
-            for lane, name in enumerate(names):
-                band = (row - 0.4 + 0.8 * (lane % lanes) / lanes, 0.8 / lanes)
-                axes.broken_barh(_bars(spans_of(found.intervals, name)), band, color=colours[name], lw=0.2)
+            strips = [(found.intervals, -0.4, 0.8)]
+            if found.truth is not None:
+                strips = [(found.intervals, -0.4, 0.5), (found.truth, 0.18, 0.22)]
+            for (bouts, top, height), (lane, name) in product(strips, enumerate(names)):
+                band = (row + top + height * (lane % lanes) / lanes, height / lanes)
+                axes.broken_barh(_bars(spans_of(bouts, name)), band, color=colours[name], lw=0.2)
+        if any(found.truth is not None for found in timelines):
+            axes.set_title("found above, true below", loc="left", size=9)
         axes.set_yticks(range(len(timelines)), titles, fontsize=min(9, 60 * row_inches))
         axes.set(
             xlim=(0, longest),

@@ -4,6 +4,7 @@ import html
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from kinetrace.data.annotations.boxes import as_subject
 from kinetrace.data.annotations.entries import Entry
 from kinetrace.data.clips import Segment
 from kinetrace.execution.files import replacing
@@ -41,7 +42,7 @@ def scored_video(timelines: Sequence[Timeline]) -> ScoredVideo:
     """Of one video. Each region is a subject, and movers' bouts of a class that overlap are one."""
     entries, first = [], timelines[0]
     for found in timelines:
-        subject = {} if found.region is None else {"subject": found.region}
+        subject = {"subject": as_subject(found.region, found.area)} if found.area else {}
         for name in found.totals:
             entries += [
                 Entry("", {"label": name} | subject, Segment(*span))

@@ -14,7 +14,7 @@ from kinetrace.data.spans import covered, union, without
 from kinetrace.execution.runtime import PathLike
 from kinetrace.report.figures import BLUE, GREY, ORANGE, figure, rendered, save, shown
 from kinetrace.text import clock_time
-from kinetrace.timelines.agreement import spans_of, touches
+from kinetrace.timelines.agreement import lying_in, spans_of, touches
 from kinetrace.timelines.results import Timeline
 
 _MOST_LANES = 20  # with more classes, only those that occur are shown
@@ -78,8 +78,7 @@ def _lanes(drawing: Figure, timeline: Timeline, names: list[str], *, alpha: floa
         axes.axhline(-lane, color=GREY, lw=0.4)
         if timeline.scored is not None:
             bars(true, -lane - 0.22, 0.18, color=ORANGE)
-            missed, false = true[~touches(true, found)].mean(axis=1), found[~touches(found, true)].mean(axis=1)
-            for times, style in ((missed, _MISSED), (false[covered(timeline.scored, false)], _FALSE)):
+            for times, style in zip(_mistakes(timeline, name), (_MISSED, _FALSE), strict=True):
                 axes.plot(times, np.full(len(times), 0.3 - lane), **style, in_layout=False)
     axes.set_yticks([0.25 - lane for lane in range(len(names))], list(map(shown, names)))
     axes.set(xlim=(0, timeline.duration), ylim=(0.65 - max(len(names), 1), 0.75))
@@ -88,6 +87,18 @@ def _lanes(drawing: Figure, timeline: Timeline, names: list[str], *, alpha: floa
     )
     axes.tick_params(left=False)
     return axes
+
+
+def _mistakes(timeline: Timeline, name: str) -> tuple[list[float], list[float]]:
+    """The middles of a class's misses and of its false alarms, in each of the truth's regions."""
+    assert timeline.scored is not None
+    missed, false, truth = list[float](), list[float](), timeline.truth or []
+    for region in {bout.box for bout in truth} or {None}:
+        true = spans_of((bout for bout in truth if bout.box == region), name)
+        found = spans_of(lying_in(timeline.intervals, region), name)
+        missed += true[~touches(true, found)].mean(axis=1).tolist()
+        false += [at for at in found[~touches(found, true)].mean(axis=1) if covered(timeline.scored, at)]
+    return sorted(missed), sorted(false)
 
 
 def _legend(drawing: Figure, timeline: Timeline, keys: list[Patch | Line2D]) -> None:

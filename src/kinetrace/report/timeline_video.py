@@ -22,7 +22,7 @@ from kinetrace.video.writing import Timed
 
 VIDEO_SUFFIXES = (".mp4", ".gif")
 
-_TAG_HEIGHT = 22
+_TAG_HEIGHTS = (10, 22)
 _WIDEST_TAG = 600
 _REGION_COLOUR = (0.85, 0.85, 0.85)
 
@@ -62,18 +62,19 @@ def _frames(timelines: Sequence[Timeline], path: Path) -> Timed:
     for shot, seconds, *bouts in zip(reader.shots(), first.frame_times.tolist(), *showing, strict=False):
         canvas = shot.rgb.copy()
         for found, own in zip(timelines, bouts, strict=True):
-            if area := found.area:
-                corners = to_canvas(np.array([area.x, area.y, area.x + area.w, area.y + area.h]))
-                _frame(canvas, corners, _REGION_COLOUR, 1)
-                _paste(canvas, tag(found.region, _REGION_COLOUR), corners[0], corners[3] - _TAG_HEIGHT)
+            x, y, width, height = found.area or reader.framing.area
+            area = to_canvas(np.array([x, y, x + width, y + height]))
+            size = int(np.clip((area[3] - area[1]) / 7, *_TAG_HEIGHTS))
+            view = canvas[area[1] : area[3], area[0] : area[2]]  # so nothing is drawn in a neighbour
+            if found.area:
+                _frame(canvas, area, _REGION_COLOUR, 1)
+                _paste(view, tag(found.region, _REGION_COLOUR, size), 0, len(view))
             for n, bout in enumerate(own):
                 assert found.by_mover
                 corners, colour = to_canvas(_corners(found.by_mover, bout, seconds)), colours[bout.label]
                 _frame(canvas, corners, colour, 2)
-                above = sum(each.mover == bout.mover for each in own[:n])
-                _paste(
-                    canvas, tag(bout.label, colour), corners[0], max(corners[1] - _TAG_HEIGHT, 0) + above * _TAG_HEIGHT
-                )
+                top = max(corners[1] - area[1] - size, 0) + size * sum(each.mover == bout.mover for each in own[:n])
+                _paste(view, tag(bout.label, colour, size), corners[0] - area[0], top)
         yield seconds, canvas
 
 
@@ -112,10 +113,10 @@ def _paste(canvas: np.ndarray, tag: np.ndarray, x: int, y: int) -> None:
     canvas[top : top + len(tag), left : left + tag.shape[1]] = tag
 
 
-def _tag(name: str, colour: tuple[float, ...]) -> np.ndarray:
+def _tag(name: str, colour: tuple[float, ...], height: int) -> np.ndarray:
     is_light = np.dot(colour[:3], [0.299, 0.587, 0.114]) > 0.55
-    with band(_WIDEST_TAG, _TAG_HEIGHT, [name]) as drawing:
+    with band(_WIDEST_TAG, height, [name]) as drawing:
         drawing.set_facecolor(to_hex(colour[:3]))  # type: ignore[arg-type]
         ink = "black" if is_light else "white"
-        text = drawing.text(5 / _WIDEST_TAG, 0.45, shown(name), color=ink, size=11, weight="bold", va="center")
+        text = drawing.text(5 / _WIDEST_TAG, 0.45, shown(name), color=ink, size=height / 2, weight="bold", va="center")
         return pixels_of(drawing)[:, : round(text.get_window_extent().x1) + 5]

@@ -33,9 +33,11 @@ def groups_of(bins: np.ndarray, weights: np.ndarray, breadth: float) -> list[np.
     >>> len(groups_of(bins, np.ones(80), breadth=1.5))
     1
     """
-    waiting, boxes = [(bins, weights)] if weights.sum() >= FEW_TRAJECTORIES else [], list[np.ndarray]()
+    waiting, boxes = [(bins, weights)], list[np.ndarray]()
     while waiting:
         bins, weights = waiting.pop(0)
+        if weights.sum() < FEW_TRAJECTORIES:
+            continue
         profiles = [np.bincount(along, weights) for along in bins.T]
         starts, stops = np.array(list(map(_ends, profiles))).T
         axis = int((stops - starts).argmax())
@@ -60,7 +62,11 @@ def _cut(profile: np.ndarray, breadth: float) -> int | None:
     peaks = np.minimum(np.maximum.accumulate(near), np.maximum.accumulate(near[::-1])[::-1])
     before, moments = profile.cumsum(), (profile * np.arange(len(profile))).cumsum()
     before, after = before[:-1], before[-1] - before[:-1]
-    if not len(at := np.flatnonzero((np.minimum(before, after) >= FEW_TRAJECTORIES) & (near <= _VALLEY * peaks))):
+    if not len(
+        at := np.flatnonzero(
+            (np.minimum(before, after) > _STRAYS * profile.sum()) & (peaks > 0) & (near <= _VALLEY * peaks)
+        )
+    ):
         return None
     apart = (moments[-1] - moments[at]) / after[at] - moments[at] / before[at]
     return int(at[np.argmax(before[at] * after[at] * apart**2 * (1 - near[at] / peaks[at]))]) + 1

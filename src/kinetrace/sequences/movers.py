@@ -21,6 +21,7 @@ RECENT_CELLS = 5
 """The motion of so many is grouped together."""
 
 _PATIENCE_CELLS = 15
+_COHESION = 1.2  # times the breadth, for one mover to become two. A pair spreads at the end of an action
 _LEAST_BREADTH = 0.2  # about a patch: the descriptors of what is nearer overlap
 _COVERED_PERCENT = 95
 _CELLS_AT_ONCE = 256
@@ -35,7 +36,7 @@ class _Mover:
 class Movers:
     """There is always one, who has the scene's stillness. So a single subject is judged as the whole picture is.
 
-    Any other ends once it has rested for a while. A reflection or a passer-by must not sleep or freeze for ever.
+    Any other ends once it has rested for a while, or has joined another. Its absence must not be taken for sleep.
     """
 
     def __init__(self, breadth: float) -> None:
@@ -51,7 +52,9 @@ class Movers:
             records = video.between(spans[0, 0], spans[-1, 1]).all_records()
             bins, weights = bins_of(records, video.recording.tracks.extent), records["weight"].astype(float)
             for cell, (first, stop) in zip(block, records["middle"].searchsorted(spans).tolist(), strict=True):
-                self._follow(groups_of(bins[first:stop], weights[first:stop], self._breadth))
+                is_one = sum(not mover.resting_cells for mover in self._alive.values()) == 1
+                breadth = self._breadth * (_COHESION if is_one else 1)
+                self._follow(groups_of(bins[first:stop], weights[first:stop], breadth))
                 rows += [(cell, name, not mover.resting_cells, mover.box) for name, mover in self._alive.items()]
             found.append(np.array(rows, PLACE))
         return np.concatenate(found)
@@ -70,7 +73,9 @@ class Movers:
             self._alive[self._count] = _Mover(box, 0)
             self._count += 1
         for name, mover in reversed(free.items()):
-            if mover.resting_cells >= _PATIENCE_CELLS and len(self._alive) > 1:
+            centre = (mover.box[:2] + mover.box[2:]) / 2
+            has_joined = any((box[:2] <= centre).all() and (centre <= box[2:]).all() for box in boxes)
+            if (has_joined or mover.resting_cells >= _PATIENCE_CELLS) and len(self._alive) > 1:
                 del self._alive[name]
 
 

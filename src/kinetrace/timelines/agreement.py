@@ -10,6 +10,7 @@ import numpy as np
 from kinetrace.data.spans import covered, total, union
 from kinetrace.timelines.scores import Interval
 from kinetrace.video.clock import Clock, longest_interval
+from kinetrace.video.regions import Box
 
 OVERLAPS = (0.1, 0.25, 0.5)
 
@@ -176,6 +177,10 @@ def count_agreement(
 def spans_of(intervals: Iterable[Interval], label: str) -> np.ndarray:
     """When any mover has the label."""
     return union((each.start, each.end) for each in intervals if each.label == label)
+
+
+def lying_in(intervals: Iterable[Interval], region: Box | None) -> list[Interval]:
+    return [each for each in intervals if not (region and each.box) or region.holds_centre_of(each.box)]
 
 
 def touches(spans: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -72,8 +72,8 @@ def find_intervals(scores: Scores, limits: Limits) -> list[Interval]:
     >>> scores = Scores.of_whole(np.c_[edges[:-1], edges[1:]], wave, ("wave",), exclusive=True)
     >>> [(each.start, each.end) for each in find_intervals(scores, Limits.of(["wave"]))]
     [(0.0, 1.0), (1.5, 2.0)]
-    >>> find_intervals(scores, Limits.of(["wave"], min_gap=1))
-    [Interval(start=0.0, end=2.0, label='wave', score=0.9)]
+    >>> [(each.start, each.end, each.score) for each in find_intervals(scores, Limits.of(["wave"], min_gap=1))]
+    [(0.0, 2.0, 0.9)]
     """
     return intervals_of(scores, likeliest(scores, limits), limits)
 

@@ -28,7 +28,7 @@ class Interval:
     end: float
     label: str
     score: float = 1.0
-    box: Box | None = field(default=None, compare=False, repr=False)
+    box: Box | None = field(default=None, compare=False)
     mover: int = field(default=0, compare=False, repr=False)
 
 

@@ -21,7 +21,7 @@ from kinetrace.features.footage import Footage, reached
 from kinetrace.features.summary import Summary
 from kinetrace.model.model import Model
 from kinetrace.text import some_of
-from kinetrace.timelines.agreement import Tally, count_agreement
+from kinetrace.timelines.agreement import Tally, count_agreement, lying_in
 from kinetrace.timelines.results import Timeline
 from kinetrace.timelines.scores import Interval
 from kinetrace.video.clock import Clock, required_clock
@@ -62,15 +62,16 @@ def read_truth(
 
 
 def _by_region(found: Annotations, regions: Mapping[str | None, Box | None]) -> dict[Box | None, Dataset]:
-    """A row is for the region that it names, or else for the one in which its box lies, or with neither for all."""
+    """A row is for the region in which its box lies, or else for the one that it names, or with neither for all."""
     if None in regions:
         return {None: dataset_of(found)}
     boxes, names = boxes_of(found.source, found.entries), {plain_name(str(name)): box for name, box in regions.items()}
 
     def is_for(region: Box, entry: Entry, box: Box | None) -> bool:
-        if (name := plain_name(entry.cells.get("region", ""))) in names:
-            return names[name] == region
-        return region.holds_centre_of(box) if box else not name
+        own, subject = (plain_name(entry.cells.get(column, "")) for column in ("region", "subject"))
+        if box:
+            return region.holds_centre_of(box)
+        return names.get(own or subject) == region if own or subject in names else True
 
     by_region = dict[Box | None, Dataset]()
     for region in filter(None, regions.values()):
@@ -88,7 +89,7 @@ def measured(found: Timeline, rows: Dataset, model: Model, summary: Summary) -> 
     true = sorted(replace(bout, box=box) for box, own in truths.items() for bout in own)
     names, tallies, onset_errors = list(dict.fromkeys([*model.actions, *(bout.label for bout in true)])), [], []
     for box, scoring in scorings.items():
-        own = [each for each in found.intervals if not (box and each.box) or box.holds_centre_of(each.box)]
+        own = lying_in(found.intervals, box)
         tally, errors = count_agreement(within(own, scoring.stated), truths[box], names, clock, scoring.stated, trained)
         tallies.append(tally)
         onset_errors += errors

@@ -1,7 +1,7 @@
 """Rectangles in a picture: the regions that users name, and the boxes of events."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
+from numbers import Real
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -53,7 +53,9 @@ def checked_box(name: str, given: Sequence[int]) -> Box:
     Box(x=0, y=0, w=320, h=240)
     """
     values = list(given) if hasattr(given, "__len__") else []
-    if len(values) != 4 or not all(isinstance(each, Integral) and 0 <= int(each) <= 100_000 for each in values):
+    if len(values) != 4 or not all(
+        isinstance(each, Real) and 0 <= float(each) <= 100_000 and not each % 1 for each in values
+    ):
         raise KinetraceError(f"{name} must be x, y, width and height in whole pixels, not {given!r}")
     if not (values[2] and values[3]):
         raise KinetraceError(f"{name} must have a width and a height, not {given!r}")

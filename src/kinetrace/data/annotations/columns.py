@@ -8,6 +8,7 @@ from kinetrace.checks import suggestion
 from kinetrace.data.clips import tidy
 
 TEXT_ROLES = ("path", "label", "group", "fold", "split")
+PLACE_ROLES = ("region", "x", "y", "w", "h")
 TIME_ROLES = ("start", "end", "duration", "start_frame", "end_frame", "frame", "time")
 
 VIDEO_COLUMNS = {f"kinetrace {name}": name for name in ("group", "fold", "split")}

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kinetrace.checks import check_choice, check_range, suggestion
-from kinetrace.data.annotations.columns import TEXT_ROLES, TIME_ROLES, key_of
+from kinetrace.data.annotations.columns import PLACE_ROLES, TEXT_ROLES, TIME_ROLES, key_of
 from kinetrace.data.annotations.videos import Videos
 from kinetrace.data.clips import Segment, plain_name
 from kinetrace.errors import InputError
@@ -57,7 +57,7 @@ class AnnotationFile:
     def __post_init__(self) -> None:
         columns = {"_".join(key_of(role).replace("-", " ").split()): name for role, name in self.columns.items()}
         for role in columns:
-            check_choice("a column's role", role, [*TEXT_ROLES, *TIME_ROLES])
+            check_choice("a column's role", role, [*TEXT_ROLES, *TIME_ROLES, *PLACE_ROLES])
         object.__setattr__(self, "columns", columns)
         if self.frame_rate is not None:
             check_range("frame_rate", self.frame_rate, 0.001, 100_000.0)
@@ -101,7 +101,7 @@ class Reading:
             key_of(name): {plain_name(str(each)) for each in ([own] if isinstance(own, str | int) else own)}
             for name, own in given.where.items()
         }
-        self._parts = {role: _parts(name) for role, name in given.columns.items() if role in TEXT_ROLES}
+        self._parts = {role: _parts(name) for role, name in given.columns.items() if role not in TIME_ROLES}
         self.columns, self.values = dict[str, None](), defaultdict[str, dict[str, None]](dict)
 
     def add(self, place: str, cells: Mapping[str, str], segment: Segment | None, fault: str | None = None) -> None:

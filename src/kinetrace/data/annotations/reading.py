@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from kinetrace.data.annotations.boxes import with_box_of_subject
 from kinetrace.data.annotations.columns import TEXT_ROLES, Header
 from kinetrace.data.annotations.entries import PRECEDED_BY, AnnotationFile, Entry, Reading
 from kinetrace.data.annotations.formats import SUFFIXES, Format, read_file, read_sheets
@@ -118,7 +119,10 @@ def _finished(
     for reading, kind in done:
         reading.check_names()
         name = f"{reading.source.relative_to(source)}, " if reading.source != source else ""
-        entries += [entry._replace(place=name + entry.place) for entry in _on_own_clocks(reading, kind)]
+        entries += [
+            entry._replace(place=name + entry.place, cells=with_box_of_subject(entry.cells))
+            for entry in _on_own_clocks(reading, kind)
+        ]
         faults = faults + reading.faults
     for name, wanted in done[0][0].wanted.items():
         values = {value: None for reading, _ in done for value in reading.values[name]}
