@@ -1,6 +1,7 @@
-"""Learn to recognise actions from a folder of video clips.
+"""Learn to recognise actions in video clips, long recordings and live streams.
 
 `train` makes a `Model`, `load` reads one back, and `evaluate` says how good a method is.
+`timeline` says what happens when in a recording, and `watch` as it happens.
 `extract_trajectories` gives improved dense trajectories, and `kinetrace.encoding` the encoders.
 """
 
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
     from kinetrace.export.exporting import export_onnx
     from kinetrace.export.extracting import extract
     from kinetrace.inspection.facts import info
-    from kinetrace.live.stream import Event, Stream
+    from kinetrace.live.events import Event
+    from kinetrace.live.stream import Stream
     from kinetrace.live.watching import watch
     from kinetrace.model.classifier import VideoClassifier
     from kinetrace.model.model import Model, Prediction, load
@@ -59,7 +61,8 @@ _HOMES = {
     "export.exporting": ("export_onnx",),
     "export.extracting": ("extract",),
     "inspection.facts": ("info",),
-    "live.stream": ("Event", "Stream"),
+    "live.events": ("Event",),
+    "live.stream": ("Stream",),
     "live.watching": ("watch",),
     "model.model": ("Model", "Prediction", "load"),
     "model.training": ("train",),

@@ -14,8 +14,8 @@ import numpy as np
 
 from kinetrace.errors import KinetraceError
 from kinetrace.execution.files import check_writable, replacing
+from kinetrace.live.events import Event
 from kinetrace.live.feed import Picture
-from kinetrace.live.stream import Event
 from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.pacing import steps_over
 from kinetrace.video.writing import encode_mp4
@@ -25,8 +25,8 @@ _log = logging.getLogger("kinetrace")
 _MARGIN_SECONDS = 2.0
 _LONGEST_SECONDS = 10.0  # of an event
 _LATE_SECONDS = 8.0  # for an event that is reported after more than the delay
-_SIZE, _FPS = 480, 30
-_MOST_WAITING = 4
+_SIZE, _FPS = 360, 30
+_MOST_WAITING = 3
 
 _Frames = list[tuple[float, np.ndarray]]
 

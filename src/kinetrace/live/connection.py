@@ -23,7 +23,7 @@ from kinetrace.video.probing import NO_RATE, has_no_stamps, stated_rate
 POLL_SECONDS = 0.1
 
 _MOST_PACKETS = 300
-_MOST_BYTES = 48_000_000
+_MOST_BYTES = 32_000_000
 _LONGEST_SECONDS = 5.0  # of a packet. More is a jump of its clock
 
 _running = weakref.WeakSet["Connection"]()
@@ -112,10 +112,10 @@ class Connection:
 
     def _receive(self, container: InputContainer) -> None:
         self.has_stamps = not has_no_stamps(container) and container.format.name != "avi"  # whose are out of order
-        stated = stated_rate(container, self.stream)
-        self.fps = (
-            (stated or self._source_fps) if has_no_stamps(container) else float(self.stream.guessed_rate or 0) or None
-        )
+        if has_no_stamps(container):
+            self.fps = stated_rate(container, self.stream) or self._source_fps
+        else:
+            self.fps = float(self.stream.guessed_rate or 0) or None
         if not (self.fps or self.has_stamps) and (self._address.kind == "pipe" or self.is_finite):
             raise RefusedError(self._address.shown, NO_RATE)
         seconds, last = 0.0, None
@@ -127,8 +127,7 @@ class Connection:
             came = time.monotonic()
             if last is None:
                 self._first_came = came
-                is_raw = self.stream.codec_context.name == "rawvideo"
-                self._arrivals.maxsize = max(_MOST_BYTES // packet.size, 4) if is_raw else _MOST_PACKETS
+                self._arrivals.maxsize = min(max(_MOST_BYTES // packet.size, 4), _MOST_PACKETS)
             elif self.has_stamps and packet.dts is not None and last.packet.dts is not None:
                 seconds += min(max(float((packet.dts - last.packet.dts) * packet.time_base), 0), _LONGEST_SECONDS)
             else:

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -14,21 +14,18 @@ import av
 from kinetrace.errors import InputError
 from kinetrace.live.address import Address
 from kinetrace.live.connection import POLL_SECONDS, Arrival, Connection
+from kinetrace.live.decoding import Decoding
 from kinetrace.live.opening import TIMEOUT_SECONDS, RefusedError
+from kinetrace.live.shedding import SHED_SECONDS, Shedding
 from kinetrace.text import clock_time
 from kinetrace.video.decoding import convertible, pictures
 from kinetrace.video.probing import NO_RATE, VideoInfo, described, probe
-from kinetrace.video.timing import Cadence, Retimer
 
 _log = logging.getLogger("kinetrace")
 
-_SHED_SECONDS = 0.5  # behind, from where frames are decoded and not judged
-_SKIP_SECONDS = 2.0  # and from where they are not decoded
 _GAP_SECONDS = 2.0
 _RETRY_SECONDS = 1.0
-_NOTE_SECONDS = 30.0
 _MOST_UNDECODED = 1500  # packets before a first frame
-_USUAL_FPS = 25
 
 
 class Picture(NamedTuple):
@@ -64,7 +61,7 @@ class LiveFeed:
         self._address, self._source_fps, self._stop = address, source_fps, stop
         self._video: VideoInfo | None = None
         self._seconds, self._came, self._is_missing = 0.0, time.monotonic(), False  # of the latest frame
-        self._shedding = _Shedding(address.shown)
+        self._shedding = Shedding(address.shown)
 
     def __iter__(self) -> Iterator[Picture | Pause]:
         said = None
@@ -99,7 +96,7 @@ class LiveFeed:
         decoding, heard = None, time.monotonic()
         while not (connection.has_ended or self._stop.is_set()):
             if arrival := connection.take():
-                decoding, heard = decoding or _Decoding(connection, self._address.shown), time.monotonic()
+                decoding, heard = decoding or Decoding(connection), time.monotonic()
                 yield from self._of_packet(decoding, arrival, connection.lag_of(arrival))
             elif not connection.has_ended:
                 patience = max(TIMEOUT_SECONDS, 10 * decoding.period) if decoding else 2 * TIMEOUT_SECONDS
@@ -113,12 +110,16 @@ class LiveFeed:
         if decoding and connection.has_ended:
             yield from self._of_packet(decoding, None, 0)
 
-    def _of_packet(self, decoding: "_Decoding", arrival: Arrival | None, lag: float) -> Iterator[Picture | Pause]:
+    def _of_packet(self, decoding: Decoding, arrival: Arrival | None, lag: float) -> Iterator[Picture | Pause]:
         if arrival and not decoding.wants(arrival.packet, lag):
             self._shedding.count(self._seconds, shed=True)
             yield self._pause()
             return
-        for image, own_seconds in decoding.frames(arrival):
+        if not (frames := decoding.frames(arrival)) and self._is_missing:
+            yield self._pause()
+        if not self._video and decoding.packets > _MOST_UNDECODED:
+            raise InputError(self._address.shown, "no frame of it can be decoded")
+        for image, own_seconds in frames:
             if decoding.origin is None:
                 waited = max(decoding.began - self._came, decoding.period)
                 decoding.origin = self._seconds + waited if self._video else 0.0
@@ -131,14 +132,13 @@ class LiveFeed:
             seconds = decoding.origin + own_seconds
             self._note_gap(seconds, decoding.period)
             self._seconds, self._came, self._is_missing = seconds, time.monotonic(), False
-            self._shedding.count(seconds, shed=(shed := lag > _SHED_SECONDS))
+            self._shedding.count(seconds, shed=(shed := lag > SHED_SECONDS))
             if not shed:
                 yield Picture(convertible(image, self._video), seconds, self._video)
 
     def _note_gap(self, seconds: float, period: float) -> None:
-        if (missed := seconds - self._seconds - period) > (
-            period if self._is_missing else max(_GAP_SECONDS, 10 * period)
-        ):
+        missed, usual = seconds - self._seconds - period, max(_GAP_SECONDS, 10 * period)
+        if missed > (period if self._is_missing else usual):
             shown, until = self._address.shown, clock_time(seconds, 1)
             _log.warning("%s: missed %.1f s, from %s to %s", shown, missed, self._now(), until)
 
@@ -148,66 +148,3 @@ class LiveFeed:
 
     def _now(self) -> str:
         return clock_time(self._seconds, 1)
-
-
-class _Decoding:
-    """Of one connection.
-
-    Attributes
-    ----------
-    origin
-        The time of its first frame on the feed's clock.
-    """
-
-    def __init__(self, connection: Connection, shown: str) -> None:
-        self.stream, self.began, self.period = connection.stream, connection.began, 1 / (connection.fps or _USUAL_FPS)
-        self.origin: float | None = None
-        self._has_stamps, self._retimer, self._shown = connection.has_stamps, Retimer(Cadence.even(self.period)), shown
-        self._is_skipping, self._undecoded = False, 0
-        self.stream.codec_context.thread_count = 1
-
-    def wants(self, packet: av.Packet, lag: float) -> bool:
-        """Once a packet has been left out, no other can be decoded until a key frame."""
-        if self._is_skipping and packet.is_keyframe and lag <= _SHED_SECONDS:
-            self._is_skipping = False
-            self.stream.codec_context.flush_buffers()
-        self._is_skipping |= lag > _SKIP_SECONDS
-        return not self._is_skipping
-
-    def frames(self, arrival: Arrival | None) -> Iterator[tuple[av.VideoFrame, float]]:
-        """With their times from its first. None gives the last ones, and a bad packet none."""
-        images = []
-        with suppress(av.FFmpegError):
-            images = self.stream.decode(arrival and arrival.packet)
-        self._undecoded = 0 if images else self._undecoded + 1
-        if self._undecoded > _MOST_UNDECODED and self.origin is None:
-            raise InputError(self._shown, "no frame of it can be decoded")
-        for image in images:
-            if self._has_stamps:
-                stamp = None if image.pts is None else float(image.pts * (self.stream.time_base or 0))
-            else:
-                stamp = arrival.seconds if arrival else None
-            yield image, self._retimer.seconds(stamp, None)
-
-
-class _Shedding:
-    """Says at once that frames are shed, and then now and again how many."""
-
-    def __init__(self, shown: str) -> None:
-        self._shown, self._shed, self._frames, self._first, self._last = shown, 0, 0, 0.0, 0.0
-
-    def count(self, seconds: float, *, shed: bool) -> None:
-        if shed and not self._shed:
-            self._first, self._frames = seconds, 0
-            if not self._last or seconds - self._last > _NOTE_SECONDS:
-                _log.warning("%s: falling behind at %s, so frames are shed", self._shown, clock_time(seconds, 1))
-        self._shed, self._frames = self._shed + shed, self._frames + 1
-        self._last = seconds if shed else self._last
-        if seconds - self._first > _NOTE_SECONDS:
-            self.tell()
-
-    def tell(self) -> None:
-        if self._shed:
-            since = clock_time(self._first, 1)
-            _log.warning("%s: shed %d of the %d frames since %s", self._shown, self._shed, self._frames, since)
-        self._shed = 0

@@ -2,9 +2,8 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Unpack
+from typing import Any, Unpack
 
 import av
 import numpy as np
@@ -15,6 +14,7 @@ from kinetrace.execution.runtime import PathLike, RunOptions
 from kinetrace.execution.threads import batches, single_threaded_libraries
 from kinetrace.live.bouts import Change
 from kinetrace.live.clock import LiveClock
+from kinetrace.live.events import Event, in_order
 from kinetrace.live.features import LiveFeatures, Moment
 from kinetrace.live.region import LiveRegion, Task
 from kinetrace.model.model import Model, as_model
@@ -39,42 +39,6 @@ CARRIED_SECONDS = 60.0
 _BRIDGE_SECONDS = 3.0  # around a break, in which an open event is not ended by a lull
 _ORDINARY_FPS = 30
 _RATE_FRAMES = 10
-
-
-@dataclass(frozen=True, kw_only=True)
-class Event:
-    """The start or the end of a bout. Each start is followed by one end that has its `start`, `label` and `region`.
-
-    Attributes
-    ----------
-    event
-        "start" or "end".
-    start, end
-        In seconds, on the clock of the frames. A start has no `end`.
-    label, score
-        The class, and the highest probability that it has reached.
-    region
-        Its name, or None.
-    box
-        The x, y, width and height of the mover, in pixels of the whole picture.
-    clip
-        Where `watch` saves its video, if that was asked for.
-
-    Examples
-    --------
-    >>> first = next(kinetrace.watch("model.safetensors", "long.mp4"))
-    >>> first.event, first.label, first.start, first.end
-    ('start', 'jump', 0.0, None)
-    """
-
-    event: Literal["start", "end"]
-    start: float
-    end: float | None
-    label: str
-    score: float
-    region: str | None
-    box: Box
-    clip: Path | None = None
 
 
 class Stream:
@@ -214,7 +178,7 @@ class Stream:
         events = self.interrupt()
         events += self._events((name, change) for name, each in self._regions.items() for change in each.finish())
         self._regions, self._clock, self._shape, self._next_tick = {}, LiveClock(self._analysis.video.fps), None, 0.0
-        return _in_order(events)
+        return in_order(events)
 
     def _new_region(self, area: Box | None, video: VideoInfo) -> LiveRegion:
         return LiveRegion(self._task, LiveFeatures(self._analysis.within(area), video, self._task.runtime))
@@ -259,8 +223,4 @@ class Stream:
                 _log.info("No event at %s: its motion is unlike the training clips of %s", where, bout.label)
             else:
                 events.append(Event(event=kind, end=end if kind == "end" else None, **facts))
-        return _in_order(events)
-
-
-def _in_order(events: Iterable[Event]) -> list[Event]:
-    return sorted(events, key=lambda each: (each.start, 1) if each.end is None else (each.end, 0))
+        return in_order(events)

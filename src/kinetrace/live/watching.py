@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -15,8 +15,9 @@ from kinetrace.errors import KinetraceError
 from kinetrace.execution.runtime import PathLike, RunOptions
 from kinetrace.live.address import Address
 from kinetrace.live.clips import Clips
+from kinetrace.live.events import Event
 from kinetrace.live.feed import LiveFeed, Pause, Picture, file_feed
-from kinetrace.live.stream import CARRIED_SECONDS, DEFAULT_DELAY_SECONDS, Event, Stream
+from kinetrace.live.stream import CARRIED_SECONDS, DEFAULT_DELAY_SECONDS, Stream
 from kinetrace.model.model import Model, as_model
 from kinetrace.text import clock_time
 from kinetrace.timelines.intervals import ByClass
@@ -71,15 +72,9 @@ def watch(
     ['jump', 'wave']
     """
     address, model, stop = Address.of(source), as_model(model), stop or threading.Event()
-    limits = {"min_score": min_score, "min_bout": min_bout, "min_gap": min_gap}
+    limits: dict[str, Any] = {"min_score": min_score, "min_bout": min_bout, "min_gap": min_gap}
     stream = Stream(
-        model,
-        delay=delay,
-        regions=regions,
-        always_label=always_label,
-        whole_frame=whole_frame,
-        **limits,
-        **options,
+        model, delay=delay, regions=regions, always_label=always_label, whole_frame=whole_frame, **limits, **options
     )
     source_fps = checked_source_fps(options.get("source_fps"))
     with ExitStack() as stack:
