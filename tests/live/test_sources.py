@@ -17,7 +17,7 @@ from kinetrace import InputError, KinetraceError
 from kinetrace.live import feed
 from kinetrace.live.address import Address
 from kinetrace.live.feed import LiveFeed, Picture
-from servers import free_port, http_server
+from servers import free_port, http_server, wait_for
 from support import moving_square, write_video
 
 FRAMES = moving_square(50, step=(1, 0))
@@ -129,6 +129,23 @@ def test_a_camera_that_drops_or_stalls_is_connected_again(caplog):
 def test_frames_that_are_only_late_are_no_break(tmp_path, content):
     pipe = piped(tmp_path, [content[:-2000], content[-2000:]], seconds_apart=0.7)
     assert [type(each) for each in LiveFeed(Address.of(pipe), None, threading.Event())] == [Picture] * 50
+
+
+def test_a_connection_that_brings_bytes_and_no_video_is_let_go(content):
+    def answer(handler):
+        handler.begin(200)
+        handler.wfile.write(content)
+        try:
+            while True:
+                handler.wfile.write((b"\x47\x1f\xff\x10" + bytes(184)) * 200)  # padding
+                time.sleep(0.01)
+        finally:
+            ended.append(True)
+
+    ended = []
+    with http_server(answer) as (host, _):
+        assert len(list(islice(pictures(f"http://{host}/"), 60))) == 60
+        wait_for(lambda: len(ended) == 2)
 
 
 def test_a_file_on_a_server_is_read_once_with_its_password(content):

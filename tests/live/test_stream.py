@@ -121,6 +121,9 @@ def test_what_is_wrong_with_a_frame_is_named_and_does_no_harm(auto):
             stream.push(frame, seconds)
     events += [each for each, _ in pushed(stream, frames[40:], 1.6)]
     assert bouts(events + stream.close()) == [(0, 3, "wave")]
+    stream.push(frames[0], 0)
+    with pytest.raises(KinetraceError, match="but the first had"):
+        stream.push(frames[0][:100], 0.04)
     with pytest.raises(KinetraceError, match="runs outside the 160×120 frame"):
         Stream(auto, regions={"a": (100, 0, 100, 100)}).push(frames[0], 0)
 
@@ -205,3 +208,28 @@ def test_strange_motion_raises_no_event_and_is_named_once():
 def test_an_address_in_place_of_a_file_keeps_its_password(auto):
     with pytest.raises(KinetraceError, match=r"^rtsp://cam:1: no such file"):
         kinetrace.timeline(auto, "rtsp://me:se/cret@cam:1/live?token=secret")
+
+
+def told(labels, accepts=lambda _: True, **limits):
+    """Each change, and when it came, from a label for each second and two seconds of look-ahead."""
+    rows = np.repeat([[0.9 * (label == name) for name in "ab"] for label in labels], 5, axis=0)
+    live, edges = LiveBouts(Limits.of("ab", **limits)), np.arange(len(rows) + 1) / 5
+    scores = Scores.of_whole(np.c_[edges[:-1], edges[1:]], rows, ("a", "b"), exclusive=True)
+    changes = ((row / 5, each) for row in range(len(rows)) for each in live.update(scores[row : row + 10], 1, accepts))
+    return [(now, event, bout.label, bout.start) for now, (event, bout) in changes if event == "start"]
+
+
+def test_what_gave_way_to_a_bout_is_not_told_later():
+    assert told("-aabaa" + "-" * 50, min_gap=2) == [(1, "start", "a", 1)]
+
+
+def test_a_strange_bout_does_not_hold_up_the_next():
+    assert told("-aa------aa" + "-" * 50, lambda bout: bout.start > 5, min_gap=10) == [(9, "start", "a", 9)]
+
+
+def test_a_stretch_ends_with_its_last_frame_however_late_that_came():
+    clock = LiveClock(25)
+    for seconds in (0, 0.04, 0.08, 4):
+        clock.tick(seconds)
+    clock.stop()
+    assert clock.recent(0).duration < 4.1

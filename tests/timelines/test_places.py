@@ -164,6 +164,9 @@ def test_rows_with_boxes_are_learned_and_measured_by_region(pairs, tmp_path, cap
     assert "learned from regions" not in caplog.text
     kinetrace.timeline(model, video)
     assert "learned from regions" in caplog.text
+    model.save(tmp_path / "m")
+    for region in (None, (10, 0, 150, 120)):
+        assert kinetrace.timeline(tmp_path / "m", pairs[0][0], region=region, truth=table).agreement.trained_share > 0.9
     result = kinetrace.evaluate(table, jobs=1)
     assert (len(result.timeline.recordings), result.timeline.frame_accuracy > 0.7) == (4, True)
     assert kinetrace.info(table)["regions"] == 4

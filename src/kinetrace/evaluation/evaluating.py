@@ -21,7 +21,7 @@ from kinetrace.evaluation.timeline_figures import timeline_figures
 from kinetrace.execution.runtime import PathLike, Runtime
 from kinetrace.execution.threads import single_threaded_libraries
 from kinetrace.features.examples import Examples
-from kinetrace.features.footage import footage_of, overlapping, reached, signatures_of
+from kinetrace.features.footage import footage_of, overlapping, reached
 from kinetrace.features.store import FeatureStore
 from kinetrace.features.thinning import is_added, with_less_background
 from kinetrace.model.fitting import find_unlabelled, note_background
@@ -130,7 +130,7 @@ def _test(listed: Dataset, model: Model, background: bool, seed: int, store: Fea
     if doubted := doubted_stretches(data):
         _log.warning("%s: %s", data.source, doubts_text(doubted, "count as background"))
 
-    footage, trained = model.seen.beside(footage_of(data), signatures_of(data.selections))
+    footage, trained = model.seen.beside(footage_of(data), (clip.summary for clip in data.selections))
     used = overlapping(reached(footage, model.recipe.analysis), reached(trained, model.recipe.analysis))
     fresh = _unseen(data, used, model, store)
     videos_tested = [each.video for each, is_fresh in zip(footage, fresh, strict=True) if is_fresh]

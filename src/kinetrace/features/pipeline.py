@@ -94,12 +94,12 @@ def _grouped(wanted: Sequence[Path | Viewport]) -> list[_Clip]:
 
 
 def _telling_problems(clips: _Clips) -> _Clips:
-    counts, sizes = Counter[str](), dict[object, Sequence[int] | None]()
+    counts, sizes = Counter[str](), dict[object, tuple[int, int]]()
     for clip in clips:
         if isinstance(clip, _Clip):
-            size, problems = clip.recordings[0].summary.size, clip.recordings[0].summary.problems
-            if any(clip.regions) and size and (usual := sizes.setdefault(clip.regions, size)) and usual != size:
-                problems += ("it is {}×{}, but has the same regions as a video of {}×{}".format(*size, *usual),)
+            origin, problems = clip.recordings[0].summary.origin, clip.recordings[0].summary.problems
+            if any(clip.regions) and origin and (usual := sizes.setdefault(clip.regions, origin.size)) != origin.size:
+                problems += ("it is {}×{}, but has the same regions as a video of {}×{}".format(*origin.size, *usual),)
             counts.update(problems)
             for problem in problems:
                 if counts[problem] <= _MOST_NAMED:

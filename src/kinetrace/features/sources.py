@@ -71,7 +71,7 @@ class VideoPass(Pass):
         super().__init__(analysis)
         self._reader, self._framing, self._frames, self._threads = reader, framing, frames, threads
         self._people = None if boxes is None else PeopleBoxes(boxes, framing)
-        self._summariser, self._steps = Summariser(reader), -1.0  # the first frame takes no time
+        self._summariser, self._steps = Summariser(reader, framing.area), -1.0  # the first frame takes no time
 
     def _noted(self) -> Iterator[GreyFrame]:
         """Of a rest, the summary takes the last frame alone."""

@@ -2,15 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
 from kinetrace.video.clock import Clock
+from kinetrace.video.origin import Origin, origin_of
 from kinetrace.video.pacing import most_steps
 from kinetrace.video.reading import Reader
+from kinetrace.video.regions import Box
 from kinetrace.video.signature import Signature, SignatureRecorder
 
 
@@ -31,8 +33,8 @@ class Summary:
         What its user should be told.
     start_seconds
         When a player shows the first frame.
-    size
-        The width and height of its upright picture, if that is known.
+    origin
+        None if it is from no video file.
     """
 
     steps: float
@@ -41,10 +43,10 @@ class Summary:
     signature: Signature = field(default_factory=lambda: SignatureRecorder().signature())
     problems: tuple[str, ...] = ()
     start_seconds: float = 0.0
-    size: Sequence[int] | None = None
+    origin: Origin | None = None
 
     def arrays(self) -> dict[str, np.ndarray]:
-        facts = json.dumps([float(self.steps), self.signature.length, self.problems, self.start_seconds, self.size])
+        facts = json.dumps([float(self.steps), self.signature.length, self.problems, self.start_seconds, self.origin])
         arrays = {
             "facts": np.frombuffer(facts.encode(), np.uint8),
             "fingerprint": np.frombuffer(bytes.fromhex(self.fingerprint), np.uint8),
@@ -54,16 +56,18 @@ class Summary:
 
     @classmethod
     def of(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        steps, length, problems, *more = json.loads(arrays["facts"].tobytes())
+        steps, length, problems, start_seconds, *origin = json.loads(arrays["facts"].tobytes())
         clock = Clock(*arrays["clock"]) if "clock" in arrays else None
         signature = Signature.from_arrays(arrays, "signature", length)
-        return cls(steps, arrays["fingerprint"].tobytes().hex(), clock, signature, tuple(problems), *more)
+        fingerprint, own = arrays["fingerprint"].tobytes().hex(), Origin.of(origin[0]) if any(origin) else None
+        return cls(steps, fingerprint, clock, signature, tuple(problems), start_seconds, own)
 
 
 class Summariser:
-    """Takes the analysed frames that a reader gives, in turn."""
+    """Takes the analysed frames that a reader gives of some area, in turn."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, area: Box) -> None:
+        self._area = area
         self._reader, self._digest, self._recorder = reader, hashlib.sha256(), SignatureRecorder()
 
     def add(self, number: int, pixels: np.ndarray) -> None:
@@ -79,5 +83,5 @@ class Summariser:
             self._recorder.signature(),
             tuple(reader.problems()),
             reader.video.start_seconds,
-            [reader.video.width, reader.video.height],
+            origin_of(reader.video, self._area),
         )

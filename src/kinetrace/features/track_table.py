@@ -28,6 +28,7 @@ from kinetrace.video.pacing import GreyFrame, drop_repeats
 from kinetrace.video.reading import Reader
 
 _FRAMES_AT_ONCE = 16
+_REGIONS_AT_ONCE = 200  # each holds a file open, and macOS allows 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,8 +96,9 @@ def tables_of_file(
     entries = [_entry(path, analysis, cache, boxes) for analysis in analyses]
     indices = [entry.looked_up() for entry in entries]
     if len(new := [n for n, index in enumerate(indices) if not index]) > 1 and threads and not is_stored(path):
-        for n, index in zip(new, _in_step([(entries[n], analyses[n]) for n in new], threads, boxes), strict=True):
-            indices[n] = index
+        for some in batches(iter(new), _REGIONS_AT_ONCE):
+            for n, index in zip(some, _in_step([(entries[n], analyses[n]) for n in some], threads, boxes), strict=True):
+                indices[n] = index
     return [_table(e, analyses[0].record, index or e.found(threads)) for e, index in zip(entries, indices, strict=True)]
 
 

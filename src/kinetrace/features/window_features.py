@@ -133,7 +133,7 @@ class _WindowPass:
     def __init__(self, extractor: WindowExtractor, source: Source, view: int, threads: int) -> None:
         self._extractor, self._source, self._view, self._threads = extractor, source, view, threads
         self._reader = Reader(source, extractor.framing, extractor.source_fps)
-        self._summariser, self._steps = Summariser(self._reader), 0.0
+        self._summariser, self._steps = Summariser(self._reader, self._reader.framing.area), 0.0
         self._people = PeopleBoxes(extractor.boxes, self._reader.framing) if extractor.boxes else None
         self._times: list[np.ndarray] = []
         self._shapes: dict[str, np.ndarray] = {}

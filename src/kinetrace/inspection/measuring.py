@@ -40,7 +40,7 @@ class Measured:
 
 def measure_video(path: Path, threads: int, source_fps: float | None) -> Measured:
     reader = Reader(path, VideoSettings(size=4 * SIDE), source_fps)
-    summariser = Summariser(reader)
+    summariser = Summariser(reader, reader.framing.area)
     for frame in reader.frames(threads=threads):
         summariser.add(frame.number, frame.grey)
     return Measured(reader.video, reader.frames_read, summariser.summary(reader.frames_read - 1), reader.repairs())

@@ -26,7 +26,8 @@ class LiveBouts:
     """It finds intervals as a timeline does, in the recent cells and the undecided ones, and tells what is news."""
 
     def __init__(self, limits: Limits) -> None:
-        self._recall_seconds = _RECALLED_SECONDS + limits.min_bout.max(initial=0) + limits.min_gap.max(initial=0)
+        self._longest_gap, self._now = float(limits.min_gap.max(initial=0)), -np.inf
+        self._recall_seconds = _RECALLED_SECONDS + limits.min_bout.max(initial=0) + 2 * self._longest_gap
         self._limits, self._recent, self._chosen = limits, list[Scores](), np.zeros((0, len(limits.named)), np.bool_)
         self._open, self._ended, self._doubted = dict[str, Interval](), dict[str, float](), dict[str, Interval]()
 
@@ -44,15 +45,18 @@ class LiveBouts:
                 score = max(bout.score, own.score)
                 self._open[bout.label] = replace(bout, start=own.start, end=min(bout.end, now), score=score)
         yield from self._close(now, {name: max(gap, bridge_seconds) for name, gap in gaps.items()})
+        stale, self._now = self._now - self._longest_gap - _SLACK, now  # older ones are cut off from their past
         for bout in intervals_of(known, chosen, limits):
-            is_new = bout.label not in self._open and bout.start >= self._ended.get(bout.label, -np.inf) - _SLACK
-            if is_new and now - bout.start > max(least[bout.label] - _SLACK, _SLACK) and self._passes(bout, accepts):
+            if bout.end < stale or bout.label in self._open or bout.start < self._ended.get(bout.label, 0) - _SLACK:
+                continue
+            if now - bout.start > max(least[bout.label] - _SLACK, _SLACK) and self._passes(bout, accepts):
                 self._open[bout.label] = replace(bout, end=min(bout.end, now))
                 self._doubted.pop(bout.label, None)
                 yield Change("start", bout)
                 yield from self._close(now, {bout.label: gaps[bout.label]})
-            elif is_new and bout.label in self._doubted and bout.end < now - _SLACK:
-                self._ended[bout.label] = bout.end
+            elif bout.label in self._doubted and bout.end < now - _SLACK:
+                middles = self._recent[0].cells.mean(axis=1)
+                self._chosen[(bout.start < middles) & (middles < bout.end), scores.actions.index(bout.label)] = False
                 yield Change("strange", self._doubted.pop(bout.label))
 
     def _remembered(self, scores: Scores, decided: int) -> tuple[Scores, np.ndarray]:
@@ -67,7 +71,7 @@ class LiveBouts:
         known, chosen = Scores.join([*self._recent, scores]), np.vstack([self._chosen, chosen])
         stop = len(self._chosen) + decided
         kept = slice(int(known.cells[:, 1].searchsorted(known.cells[stop - 1, 1] - self._recall_seconds)), stop)
-        self._recent, self._chosen = [known[kept]], chosen[kept]
+        self._recent, self._chosen = [known[kept]], chosen[kept].copy()
         return known, chosen
 
     def _for_open(self, actions: Sequence[str], bridge_seconds: float) -> Limits:

@@ -24,7 +24,7 @@ _log = logging.getLogger("kinetrace")
 
 _MARGIN_SECONDS = 2.0
 _LONGEST_SECONDS = 10.0  # of an event
-_LATE_SECONDS = 8.0  # for an event that is reported after more than the delay
+_MOST_KEPT_SECONDS = 120.0
 _SIZE, _FPS = 360, 30
 _MOST_WAITING = 3
 
@@ -32,12 +32,15 @@ _Frames = list[tuple[float, np.ndarray]]
 
 
 class Clips:
-    """Frames are kept as JPEG, and a thread of its own encodes them. `stamp` names a time in a file's name."""
+    """Frames are kept as JPEG, and a thread of its own encodes them.
 
-    def __init__(self, folder: Path, delay_seconds: float, stamp: Callable[[float], str]) -> None:
+    Events are reported about `late_seconds` after they start, and `stamp` names that time in a file's name.
+    """
+
+    def __init__(self, folder: Path, late_seconds: float, stamp: Callable[[float], str]) -> None:
         check_writable(folder / "clip.mp4")
         self._folder, self._stamp, self._frames = folder, stamp, deque[tuple[float, np.ndarray]]()
-        self._kept_seconds = max(delay_seconds + _LATE_SECONDS, _LONGEST_SECONDS + _MARGIN_SECONDS) + _MARGIN_SECONDS
+        self._kept_seconds = min(late_seconds + _LONGEST_SECONDS + 2 * _MARGIN_SECONDS, _MOST_KEPT_SECONDS)
         self._open, self._due = dict[object, list[Path]](), dict[Path, tuple[float, float]]()
         self._writer, self._writing = ThreadPoolExecutor(1), dict[Path, Future[None]]()
         self._framing: Framing | None = None

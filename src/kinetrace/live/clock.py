@@ -32,7 +32,8 @@ class LiveClock:
     def tick(self, seconds: float) -> float:
         """Note a frame. Returns the steps since the last one that was analysed, or 0 if this one is not to be."""
         if self.is_running:
-            self._period, now = seconds - self.latest or self._period, seconds - self._offsets[-1]
+            self._period = min(seconds - self.latest, 2 * self._period) or self._period  # a long wait is no new rate
+            now = seconds - self._offsets[-1]
             waited = now - self._marks[-1][0]
             steps = steps_over(waited, self._fps) if self._fps else float(waited > 0)
             self.steps += steps
@@ -56,8 +57,6 @@ class LiveClock:
     @property
     def since_break(self) -> float:
         """In seconds."""
-        if not self.is_running:
-            return 0.0
         return self._marks[-1][0] - self._starts[-1] if self._starts[1:] else np.inf
 
     def recent(self, needed_step: float) -> Clock:

@@ -98,7 +98,7 @@ class Connection:
 
     def _run(self) -> None:
         try:
-            with opened(self._address) as (container, self.is_finite):
+            with opened(self._address, self._closed) as (container, self.is_finite):
                 self.stream = video_stream(Path(self._address.shown), container)
                 try:
                     self._receive(container)

@@ -170,7 +170,11 @@ class _Maps(_Kind):
 
     def added_to(self, recording: Recording, start: float) -> Recording:
         slices, base = [each for _, each in self.kept], self._count - len(self.kept)
-        return replace(recording, maps=MapTable(lambda first, stop: slices[first - base : stop - base], self._count))
+
+        def read(first: int, stop: int) -> list[np.ndarray]:
+            return [slices[max(number - base, 0)] for number in range(first, stop)]
+
+        return replace(recording, maps=MapTable(read, self._count))
 
 
 class _Windows(_Kind):

@@ -11,6 +11,7 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from http.client import HTTPException
 from pathlib import Path
+from threading import Event
 from typing import Any, NamedTuple
 from urllib.error import HTTPError, URLError
 from urllib.parse import quote, urlsplit
@@ -42,11 +43,11 @@ class Opened(NamedTuple):
 
 
 @contextmanager
-def opened(address: Address) -> Iterator[Opened]:
+def opened(address: Address, closed: Event) -> Iterator[Opened]:
     """Errors, also those inside the block, become an `InputError` that has none of the address's secrets."""
     try:
         with ExitStack() as stack:
-            found = _OPENERS[address.kind](address, stack)
+            found = _OPENERS[address.kind](address, stack, closed)
             stack.enter_context(found.container)
             yield found
     except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
@@ -82,7 +83,7 @@ class _Unbuffered:
         self.read = read
 
 
-def _pipe(address: Address, stack: ExitStack) -> Opened:
+def _pipe(address: Address, stack: ExitStack, closed: Event) -> Opened:
     descriptor = os.open(address.target, os.O_RDONLY) if address.target else os.dup(0)
     stack.callback(os.close, descriptor)
     if os.isatty(descriptor):
@@ -90,7 +91,7 @@ def _pipe(address: Address, stack: ExitStack) -> Opened:
     return Opened(_open(_Unbuffered(partial(os.read, descriptor))), stat.S_ISREG(os.fstat(descriptor).st_mode))
 
 
-def _camera(address: Address, stack: ExitStack) -> Opened:
+def _camera(address: Address, stack: ExitStack, closed: Event) -> Opened:
     layout, target = _CAMERA_FORMATS.get(sys.platform, "v4l2"), address.target
     if layout == "v4l2" and not Path(target).exists():
         raise RefusedError(address.shown, f"there is no {target}")
@@ -104,7 +105,7 @@ def _camera(address: Address, stack: ExitStack) -> Opened:
     return Opened(_open(target, layout), is_finite=False)
 
 
-def _rtsp(address: Address, stack: ExitStack) -> Opened:
+def _rtsp(address: Address, stack: ExitStack, closed: Event) -> Opened:
     """FFmpeg cannot be told to follow no redirection, so the server is asked first. Over TCP no other port is used."""
     with socket.create_connection((address.host, address.port), TIMEOUT_SECONDS) as server:
         server.sendall(f"DESCRIBE {address.target} RTSP/1.0\r\nCSeq: 1\r\nAccept: application/sdp\r\n\r\n".encode())
@@ -116,7 +117,7 @@ def _rtsp(address: Address, stack: ExitStack) -> Opened:
     return Opened(_open(url, "rtsp", "tcp", rtsp_transport="tcp", allowed_media_types="video"), is_finite=False)
 
 
-def _http(address: Address, stack: ExitStack) -> Opened:
+def _http(address: Address, stack: ExitStack, closed: Event) -> Opened:
     """By Python's client, which checks certificates and can be kept to one server."""
 
     class SameServer(urllib.request.HTTPRedirectHandler):
@@ -141,7 +142,7 @@ def _http(address: Address, stack: ExitStack) -> Opened:
     is_finite = bool(reply.length) and not layout
 
     def read(size: int) -> bytes:
-        if not (content := reply.read1(size)) and reply.length:
+        if closed.is_set() or (not (content := reply.read1(size)) and reply.length):  # bytes may come, and no video
             raise ConnectionError
         return content
 

@@ -42,7 +42,7 @@ _RATE_FRAMES = 10
 
 
 class Stream:
-    """Finds events in frames as they come. With a delay as long as the video, they are the bouts of `timeline`.
+    """Finds events in frames as they come. With a delay as long as an unbroken video, they are those of `timeline`.
 
     Parameters
     ----------
@@ -120,9 +120,10 @@ class Stream:
         []
         """
         height, width = (pixels := checked_frame(frame, self._shape, "the frame")).shape[:2]
-        self._shape = pixels.shape
         video = VideoInfo(path=Path("<frames>"), kind="arrays", width=width, height=height, fps=None, codec="rawvideo")
-        return self.push_image(image_of(pixels), seconds, video)
+        events = self.push_image(image_of(pixels), seconds, video)
+        self._shape = pixels.shape
+        return events
 
     def push_image(self, image: av.VideoFrame, seconds: float, video: VideoInfo) -> list[Event]:
         """`push` for a decoded frame. One of another size than the first is scaled to that."""
@@ -160,12 +161,7 @@ class Stream:
         list of Event
             Those that were still waiting.
         """
-        if not self._clock.is_running:
-            return []
-        with single_threaded_libraries():
-            self._clock.stop()
-            self._feed(None)
-            return self._events(self._advanced(is_end=True))
+        return self._end_stretch(is_break=True)
 
     def close(self) -> list[Event]:
         """End the video. Any frame that follows begins a new one.
@@ -175,10 +171,18 @@ class Stream:
         list of Event
             Those that were still waiting, and the end of each open one.
         """
-        events = self.interrupt()
+        events = self._end_stretch(is_break=False)
         events += self._events((name, change) for name, each in self._regions.items() for change in each.finish())
         self._regions, self._clock, self._shape, self._next_tick = {}, LiveClock(self._analysis.video.fps), None, 0.0
         return in_order(events)
+
+    def _end_stretch(self, *, is_break: bool) -> list[Event]:
+        if not self._clock.is_running:
+            return []
+        with single_threaded_libraries():
+            self._clock.stop()
+            self._feed(None)
+            return self._events(self._advanced(is_end=True, is_break=is_break))
 
     def _new_region(self, area: Box | None, video: VideoInfo) -> LiveRegion:
         return LiveRegion(self._task, LiveFeatures(self._analysis.within(area), video, self._task.runtime))
@@ -192,14 +196,14 @@ class Stream:
             for each, _ in some:
                 each.take()
 
-    def _advanced(self, *, is_end: bool) -> list[tuple[str | None, Change]]:
+    def _advanced(self, *, is_end: bool, is_break: bool = False) -> list[tuple[str | None, Change]]:
         """A bout is due when its start has waited, and that is looked at once in each cell."""
         clock = self._clock.recent(min(region.undecided for region in self._regions.values()))
         if clock.frames > _RATE_FRAMES and not self._is_told and (reason := self._task.model.too_few_frames(clock)):
             _log.warning("expect wrong events from a source with %s", reason)
             self._is_told = True
         due = self._clock.step_before(clock, self._delay) + 2 * self._analysis.tracker.cell_steps
-        bridge = _BRIDGE_SECONDS if self._clock.since_break < self._delay + 2 * _BRIDGE_SECONDS else 0.0
+        bridge = _BRIDGE_SECONDS if is_break or self._clock.since_break < self._delay + 2 * _BRIDGE_SECONDS else 0.0
         return [
             (name, change)
             for name, region in self._regions.items()

@@ -2,14 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from kinetrace.checks import checked_source_fps
 from kinetrace.data.synthetic import render
 from kinetrace.errors import KinetraceError
 from kinetrace.execution.runtime import PathLike, RunOptions
@@ -20,7 +19,7 @@ from kinetrace.live.feed import LiveFeed, Pause, Picture, file_feed
 from kinetrace.live.stream import CARRIED_SECONDS, DEFAULT_DELAY_SECONDS, Stream
 from kinetrace.model.model import Model, as_model
 from kinetrace.text import clock_time
-from kinetrace.timelines.intervals import ByClass
+from kinetrace.timelines.intervals import ByClass, Limits
 from kinetrace.video.regions import Regions
 
 
@@ -76,18 +75,24 @@ def watch(
     stream = Stream(
         model, delay=delay, regions=regions, always_label=always_label, whole_frame=whole_frame, **limits, **options
     )
-    source_fps = checked_source_fps(options.get("source_fps"))
     with ExitStack() as stack:
-        keeper = None if clips is None else stack.enter_context(closing(Clips(Path(clips), delay, _stamper(address))))
-        if address.kind == "file":
-            feed: Iterator[Picture | Pause] = file_feed(
-                Path(address.target), source_fps, model.recipe.analysis.video.fps
-            )
-        else:
-            _warm_up(model, options)
-            feed = iter(LiveFeed(address, source_fps, stop))
-        for event in _events(stream, stack.enter_context(closing(feed)), keeper, stop):  # type: ignore[type-var]
+        keeper = None
+        if clips is not None:
+            late = delay + Limits.of(model.actions, min_bout=min_bout).min_bout.max(initial=0)
+            keeper = stack.enter_context(closing(Clips(Path(clips), late, _stamper(address))))
+        feed = stack.enter_context(closing(_feed(address, model, stop, options)))
+        for event in _events(stream, feed, keeper, stop):
             yield keeper.with_clip(event) if keeper else event
+
+
+def _feed(
+    address: Address, model: Model, stop: threading.Event, options: RunOptions
+) -> Generator[Picture | Pause, None, None]:
+    if address.kind == "file":
+        yield from file_feed(Path(address.target), options.get("source_fps"), model.recipe.analysis.video.fps)
+    else:
+        _warm_up(model, options)
+        yield from LiveFeed(address, options.get("source_fps"), stop)
 
 
 def _events(

@@ -164,7 +164,7 @@ def _fit(
     used = footage_of(data) + [Footage(clip.fingerprint, 0, np.inf) for clip in extra]
     paces = [clip.summary.clock.quickest_steps for clip in clips if clip.summary.clock]
     calibration = Calibration.fit(decisions, targets, multi_label=multi_label)
-    seen = Seen.of(used, signatures_of([*clips, *extra]))
+    seen = Seen.of(used, (clip.summary for clip in (*clips, *extra)))
     model = Model(
         recipe=recipe,
         classes=tuple(classes),
@@ -173,7 +173,7 @@ def _fit(
         training_clips=len(clips),
         clip_seconds=round(float(np.median(lengths)), 3) if lengths else None,
         steps_a_frame=round(float(np.percentile(paces or [1], 90)), 3),
-        seen=seen.with_more(streams.seen.footage, streams.seen.signatures) if streams else seen,
+        seen=seen.with_more(streams.seen) if streams else seen,
         groups=tuple(sorted({group_digest(clip.group) for clip in data.clips if clip.group is not None})),
         from_regions=all(clip.region for clip in data.clips),
         head=head,
@@ -183,10 +183,12 @@ def _fit(
 
 
 def _other_than(known: Sequence[Selection], extra: Sequence[Selection]) -> list[Selection]:
-    """The `extra` videos that are no copies of `known` ones."""
+    """The `extra` videos that are no copies of `known` ones, and hold none as a region."""
     clocks = common_clocks(signatures_of([*known, *extra])) if extra else {}
     taken = {clocks[clip.fingerprint][0] for clip in known} if extra else set()
-    return [clip for clip in extra if clocks[clip.fingerprint][0] not in taken]
+    files = {clip.summary.origin.digest for clip in known if clip.summary.origin}
+    others = (clip for clip in extra if not (clip.summary.origin and clip.summary.origin.digest in files))
+    return [clip for clip in others if clocks[clip.fingerprint][0] not in taken]
 
 
 def calibration_folds(data: Examples, recipe: Recipe) -> list[Fold]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinetrace.channels.hallucinated import Hallucinated
 from kinetrace.errors import InputError
-from kinetrace.features.footage import Footage, overlapping, signatures_of
+from kinetrace.features.footage import Footage, overlapping
 from kinetrace.features.selection import Selection
 from kinetrace.model.model import load
 from kinetrace.model.recipe import Recipe
@@ -27,7 +27,7 @@ class ReusedStreams:
     def check_unseen(self, videos: Mapping[Viewport, Selection]) -> None:
         whole = [Footage(each.fingerprint, 0, np.inf) for each in videos.values()]
         for path, is_seen in zip(
-            videos, overlapping(*self.seen.beside(whole, signatures_of(videos.values()))), strict=True
+            videos, overlapping(*self.seen.beside(whole, (each.summary for each in videos.values()))), strict=True
         ):
             if is_seen:
                 raise InputError(self.path, f"its streams learned from {path}, so they cannot be tested on that")

@@ -9,12 +9,13 @@ from kinetrace.channels.vectors import gather
 from kinetrace.data.clips import BACKGROUND, Dataset, is_background
 from kinetrace.data.spans import common, total, union, without
 from kinetrace.features.examples import Examples
-from kinetrace.features.footage import Footage, signatures_of
+from kinetrace.features.footage import Footage
 from kinetrace.features.store import FeatureStore
 from kinetrace.features.thinning import with_fewer_clips
 from kinetrace.model.class_checks import resting_classes
 from kinetrace.model.fitting import calibration_folds
 from kinetrace.model.model import Model
+from kinetrace.model.seen import Seen
 from kinetrace.model.timeline_fitting import fit_timeline_head
 from kinetrace.sequences.cells import cell_vectors
 from kinetrace.sequences.strips import Material, Strip
@@ -67,7 +68,7 @@ def with_timeline_head(model: Model, data: Dataset, store: FeatureStore) -> Mode
     return replace(
         model,
         timeline_head=replace(head, breadth=material.breadth()),
-        seen=model.seen.with_more(seen, signatures_of(videos[viewport] for viewport in taken if len(taken[viewport]))),
+        seen=model.seen.with_more(Seen.of(seen, (videos[each].summary for each in taken if len(taken[each])))),
         training_seconds=_seconds(data, taken, model) if taken else {},
     )
 

@@ -107,9 +107,7 @@ def measured(found: Timeline, rows: Dataset, model: Model, summary: Summary) -> 
 
 def _trained_stretches(model: Model, summary: Summary) -> list[tuple[float, float]]:
     """Where the model has seen this video or a copy of it, in this video's seconds."""
-    (own,), trained = model.seen.beside(
-        [Footage(summary.fingerprint, 0, np.inf)], {summary.fingerprint: summary.signature}
-    )
+    (own,), trained = model.seen.beside([Footage(summary.fingerprint, 0, np.inf)], [summary])
     seen = reached((each for each in trained if each.video == own.video), model.recipe.analysis, at_least=0)
     return [(each.start - own.start, each.end - own.start) for each in seen]
 

@@ -10,6 +10,8 @@ from kinetrace.errors import KinetraceError
 MAX_REGIONS = 400
 """A plate of 384 wells fits."""
 
+_MOST_SHARED = 0.25  # of the smaller of two
+
 Regions: TypeAlias = Mapping[str, Sequence[int]]
 """Each one's name, with its x, y, width and height in pixels."""
 
@@ -30,6 +32,10 @@ class Box(NamedTuple):
         across = min(self.x + self.w, other.x + other.w) - max(self.x, other.x)
         down = min(self.y + self.h, other.y + other.h) - max(self.y, other.y)
         return max(across, 0) * max(down, 0)
+
+    def overlaps(self, other: "Box") -> bool:
+        """By more than the margins with which neighbouring cages may be drawn."""
+        return self.shared_with(other) > _MOST_SHARED * min(self.w * self.h, other.w * other.h)
 
     def holds_centre_of(self, other: "Box") -> bool:
         return 0 <= other.x + other.w / 2 - self.x < self.w and 0 <= other.y + other.h / 2 - self.y < self.h

@@ -23,7 +23,6 @@ _THOUSANDS = re.compile(r"[1-9][.,]\d{3}")
 _CORNER = re.compile(r"[xy]_?([012]|min|max)|left|top|right|bottom")
 _SUBJECT = re.compile(r"(?P<subject>.*) \[(?P<x>\d+) (?P<y>\d+) (?P<w>\d+) (?P<h>\d+)\]")
 _USUAL_SHARE = 0.8  # of the rows, whose boxes must recur for an odd one to be a slip
-_MOST_SHARED = 0.25  # of the smaller of two regions. Cages may be drawn with a margin
 
 
 @lru_cache(maxsize=4096)
@@ -105,7 +104,7 @@ def _not_regions(rows: dict[Box, list[Entry]]) -> str | None:
     if len(rows) > MAX_REGIONS:
         return f"a video has {len(rows):,} different boxes"
     for one, other in combinations(rows, 2):
-        if one.shared_with(other) > _MOST_SHARED * min(one.w * one.h, other.w * other.h):
+        if one.overlaps(other):
             return f"the boxes of {rows[one][0].place} and {rows[other][0].place} overlap, but differ"
     return None
 
