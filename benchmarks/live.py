@@ -37,7 +37,8 @@ def figures(timelines, truths, found):
         alerts = [(fall, touching(fall, falls_among(bouts))) for fall in falls_among(true)]
         waits += [min(each[3] for each in own) - fall[0] for fall, own in alerts if own]
         false += sum(not touching(bout, falls_among(true)) for bout in falls_among(bouts))
-    after = "{:.1f} ({:.1f} to {:.1f})".format(*np.percentile(waits, [50, 0, 100])) if np.isfinite(waits).all() else ""
+    each = " ".join(f"{wait:.1f}" for wait in sorted(waits))
+    after = f"{np.median(waits):.1f} (each: {each})" if np.isfinite(waits).all() else ""
     falls = f"{len(waits)} of {sum(len(falls_among(true)) for true in truths)}"
     return [f"{np.mean(right):.1%}", sum(map(len, found)), falls, false, after]
 
