@@ -123,17 +123,23 @@ def _http(address: Address, stack: ExitStack, closed: Event) -> Opened:
     class SameServer(urllib.request.HTTPRedirectHandler):
         def redirect_request(self, request: Any, reply: Any, code: int, text: str, headers: Any, url: str) -> Any:
             if urlsplit(url)[:2] != urlsplit(address.target)[:2]:
-                reply.close()
                 raise RefusedError(address.shown, _ELSEWHERE)
             return super().redirect_request(request, reply, code, text, headers, url)
+
+    class Closing(urllib.request.BaseHandler):
+        def http_response(self, request: Any, reply: Any) -> Any:
+            """Also the replies that only ask for a password, which the client would leave open."""
+            return stack.enter_context(reply)
+
+        https_response = http_response
 
     logins = urllib.request.HTTPPasswordMgrWithDefaultRealm()
     if address.user is not None:
         logins.add_password(None, address.shown, address.user, address.password)
     handlers = (urllib.request.HTTPDigestAuthHandler(logins), urllib.request.HTTPBasicAuthHandler(logins))
-    client = urllib.request.build_opener(urllib.request.ProxyHandler({}), SameServer, *handlers)
+    client = urllib.request.build_opener(urllib.request.ProxyHandler({}), SameServer, Closing, *handlers)
     try:
-        reply = stack.enter_context(client.open(address.target, timeout=TIMEOUT_SECONDS))
+        reply = client.open(address.target, timeout=TIMEOUT_SECONDS)
     except ValueError:  # it cannot log in as the server asks
         raise RefusedError(address.shown, _REFUSED) from None
     if reply.headers.get_content_maintype() == "image" and reply.length:
