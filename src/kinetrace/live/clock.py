@@ -4,11 +4,10 @@ from bisect import bisect_left, bisect_right
 
 import numpy as np
 
-from kinetrace.video.clock import Clock
+from kinetrace.video.clock import ORDINARY_FPS, Clock
 from kinetrace.video.motion_maps import STEPS
 from kinetrace.video.pacing import steps_over
 
-_ORDINARY_FPS = 30
 _LOOK_BACK_SECONDS = 8.0  # for the check of a bout that has begun
 _SLACK = 1e-3  # bouts' times are rounded to that
 
@@ -25,7 +24,7 @@ class LiveClock:
     """
 
     def __init__(self, fps: float | None) -> None:
-        self._fps, self._period = fps, 1 / (fps or _ORDINARY_FPS)
+        self._fps, self._period = fps, 1 / (fps or ORDINARY_FPS)
         self._marks, self._starts, self._offsets = list[tuple[float, float]](), list[float](), list[float]()
         self.latest, self.is_running, self.origin, self.steps = -1e15, False, 0.0, 0.0
 

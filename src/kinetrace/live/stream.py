@@ -22,7 +22,7 @@ from kinetrace.model.options import runtime_for
 from kinetrace.text import clock_time
 from kinetrace.timelines.intervals import ByClass, Limits
 from kinetrace.timelines.judges import judge_of, usual_window
-from kinetrace.video.clock import longest_interval
+from kinetrace.video.clock import ORDINARY_FPS, longest_interval
 from kinetrace.video.depth import image_of
 from kinetrace.video.framing import Framing
 from kinetrace.video.probing import VideoInfo
@@ -37,7 +37,6 @@ CARRIED_SECONDS = 60.0
 """An event may last through a break of so long."""
 
 _BRIDGE_SECONDS = 3.0  # around a break, in which an open event is not ended by a lull
-_ORDINARY_FPS = 30
 _RATE_FRAMES = 10
 
 
@@ -87,7 +86,7 @@ class Stream:
             why = "looks for people" if analysis.people else "takes each video whole (window = 0 in [backbone])"
             raise KinetraceError(f"a model that {why} needs a file; use timeline, or train another")
         limits = Limits.of(model.actions, min_score=min_score, min_bout=min_bout, min_gap=min_gap)
-        judge = judge_of(model, usual_window(model).amount * (analysis.video.fps or _ORDINARY_FPS))
+        judge = judge_of(model, usual_window(model).amount * (analysis.video.fps or ORDINARY_FPS))
         self._task, self._jobs = Task(model, judge, limits, always_label, whole_frame, runtime.alone()), runtime.jobs
         self._areas, self._regions = model.regions_to_judge(regions), dict[str | None, LiveRegion]()
         self._clock, self._next_tick = LiveClock(analysis.video.fps), 0.0

@@ -14,6 +14,9 @@ from kinetrace.errors import InputError, KinetraceError
 
 NO_CLOCK = "has no times: give a video, or the rate of its frames as --source-fps"
 
+ORDINARY_FPS = 30
+"""The pace of frames where neither their source nor a model has a rate."""
+
 _TICK = 1e-5
 _SUSTAINED_FRAMES = 8
 

@@ -13,7 +13,7 @@ import numpy as np
 from kinetrace.errors import InputError, KinetraceError
 from kinetrace.execution.threads import made_ahead
 from kinetrace.text import clock_time, some_of
-from kinetrace.video.clock import Clock, Stopwatch, longest_interval
+from kinetrace.video.clock import ORDINARY_FPS, Clock, Stopwatch, longest_interval
 from kinetrace.video.decoding import Mending, SourceFrame, count_frames, pictures
 from kinetrace.video.depth import image_of
 from kinetrace.video.framing import Framing, VideoSettings
@@ -24,7 +24,6 @@ from kinetrace.video.windows import ColourFrame
 Source: TypeAlias = str | PathLike[str] | Iterable[np.ndarray]
 """A path, or uint8 frames of shape (height, width) or RGB (height, width, 3)."""
 
-_ORDINARY_FPS = 30
 _BATCH_PIXELS = 2_000_000
 
 
@@ -132,7 +131,7 @@ class Reader:
         for picture in self._arrays or pictures(self.video, threads=threads, mending=self._mending):
             self.frames_read = picture.number + 1
             self._watch.seconds.append(
-                picture.number / (self._fps or _ORDINARY_FPS) if picture.seconds is None else picture.seconds
+                picture.number / (self._fps or ORDINARY_FPS) if picture.seconds is None else picture.seconds
             )
             yield picture
 
