@@ -21,6 +21,7 @@ from kinetrace.timelines.judges import in_windows, usual_window
 from kinetrace.video.clock import Clock, Grid, Length, required_clock
 from kinetrace.video.framing import Framing, VideoSettings
 from kinetrace.video.probing import probe
+from kinetrace.video.regions import lone_region
 
 MAX_TRAJECTORIES = 3_000_000
 """About a quarter of an hour of people moving."""
@@ -123,7 +124,7 @@ def explain(
     known = None if label is None else class_named(label, model.classes)
     if label is not None and known is None:
         raise KinetraceError(f"the model has no class {label!r}; {suggestion(label, model.classes)}")
-    (area,) = model.regions_to_judge(None if region is None else {"region": region}).values()
+    (area,) = model.regions_to_judge(lone_region(region)).values()
     whole, analysis = start is None and end is None, model.recipe.for_prediction.within(area)
     along = in_windows(analysis, Grid(usual_window(model), Length(1.0)))
     with single_threaded_libraries():

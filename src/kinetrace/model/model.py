@@ -34,7 +34,7 @@ from kinetrace.model.seen import Seen
 from kinetrace.model.timeline_head import TimelineHead
 from kinetrace.video.clock import Clock
 from kinetrace.video.reading import Source
-from kinetrace.video.regions import Box, Regions, Viewport, checked_regions
+from kinetrace.video.regions import Box, Regions, Viewport, checked_regions, lone_region
 from kinetrace.video.spooling import Spool
 
 _log = logging.getLogger("kinetrace")
@@ -194,7 +194,7 @@ class Model:
         'wave'
         """
         runtime, path = Runtime.of(**options), Path(video) if isinstance(video, str | os.PathLike) else None
-        ((name, area),) = self.regions_to_judge(None if region is None else {"region": region}).items()
+        ((name, area),) = self.regions_to_judge(lone_region(region)).items()
         analysis = self.recipe.for_prediction.within(area)
         with single_threaded_libraries():
             if path:

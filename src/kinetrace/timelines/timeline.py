@@ -28,7 +28,7 @@ from kinetrace.timelines.results import Timeline
 from kinetrace.timelines.saved_scores import Judged, SavedScores
 from kinetrace.timelines.truth import measured, read_truth
 from kinetrace.video.clock import Clock, Grid, Length, required_clock
-from kinetrace.video.regions import Box, Regions, Viewport
+from kinetrace.video.regions import Box, Regions, Viewport, lone_region
 
 _log = logging.getLogger("kinetrace")
 
@@ -94,7 +94,7 @@ def timeline(
     >>> [each.label for each in kinetrace.timeline("model.safetensors", "long.mp4").intervals][:2]
     ['jump', 'wave']
     """
-    model, regions = as_model(model), None if region is None else {"region": region}
+    model, regions = as_model(model), lone_region(region)
     limits = Limits.of(model.actions, min_score=min_score, min_bout=min_bout, min_gap=min_gap)
     job = _Job(model, model.regions_to_judge(regions), limits, always_label, whole_frame, window, step, options)
     (found,) = job.timelines([Path(video)], truth)

@@ -68,6 +68,11 @@ def checked_box(name: str, given: Sequence[int]) -> Box:
     return Box(*map(int, values))
 
 
+def lone_region(region: Sequence[int] | None) -> Regions | None:
+    """For the functions that take one region, with no name."""
+    return None if region is None else {"region": region}
+
+
 def checked_regions(regions: Regions | None) -> dict[str | None, Box | None]:
     """With none given, there is one that has no name and no box: the whole picture."""
     if not regions:
