@@ -54,10 +54,17 @@ pictures: demo
 	$(BIN)/kinetrace timeline $(DEMO)-model.safetensors $(DEMO)-new-recording.mp4 --truth $(DEMO)-new-recording.csv \
 		--plot docs/pictures/timeline.png
 
-lint: $(INSTALLED)
+# The labelling page's linter and type checker. Users need neither.
+node_modules: package.json package-lock.json
+	npm ci --silent --no-audit --no-fund
+	touch $@
+
+lint: $(INSTALLED) node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npx biome ci --error-on-warnings
+	npx tsc
 
 # Pin what is installed now.
 lock:

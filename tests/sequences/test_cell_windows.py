@@ -4,11 +4,12 @@ from hypothesis import strategies as st
 
 from kinetrace.channels.vectors import OnDisk
 from kinetrace.sequences.cells import SKETCH, _sketch
+from kinetrace.sequences.pace import PACES
 from kinetrace.sequences.windows import WINDOWS, window_rows
 
 
 def cells_of(count):
-    return np.random.default_rng(count).normal(size=(count, SKETCH + 6)).astype(np.float32)
+    return np.random.default_rng(count).normal(size=(count, SKETCH + PACES)).astype(np.float32)
 
 
 def plain_row(cells, centre):

@@ -79,11 +79,13 @@ class CodebookChannel(Channel):
         return self._chosen(sample_descriptors(data.selections, self._sample_size, data.seed, runtime))
 
     def fit(self, data: TrainingSet, runtime: Runtime) -> Encoded:
-        for _ in runtime.progress([None], "Fitting the codebook", 1):
-            sample = self._sample(data, runtime)
-            self.codebook = self._fitted(sample, data.seed, runtime.jobs)
-        del sample
+        self.fit_codebook(data, runtime)
         return Encoded(self.encode_all(data.selections, runtime))
+
+    def fit_codebook(self, data: TrainingSet, runtime: Runtime) -> None:
+        """It needs no labels."""
+        for _ in runtime.progress([None], "Fitting the codebook", 1):
+            self.codebook = self._fitted(self._sample(data, runtime), data.seed, runtime.jobs)
 
     def features(self, selection: Selection) -> np.ndarray:
         """The vector without stillness."""

@@ -5,13 +5,14 @@ from typing import Annotated
 import typer
 
 import kinetrace
-from kinetrace.cli import converting, extracting, inspecting, learning, predicting, watching
+from kinetrace.cli import converting, extracting, inspecting, labelling, learning, predicting, watching
 from kinetrace.cli.help import Command, Group
 
 app = typer.Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 for _command in (
     learning.demo,
+    labelling.label,
     learning.train,
     predicting.predict,
     learning.evaluate,

@@ -1,11 +1,6 @@
 """The command that watches a live source."""
 
 import json
-import os
-import signal
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +9,7 @@ from typer import Argument, Option
 import kinetrace
 from kinetrace.cli import options as opt
 from kinetrace.cli.parsing import parse_limits, parse_regions
+from kinetrace.cli.stopping import stopping
 from kinetrace.cli.terminal import Terminal
 from kinetrace.text import clock_time, printable
 
@@ -42,35 +38,11 @@ def watch(
     options |= parse_limits(min_score=min_score, min_bout=min_bout, min_gap=min_gap)
     options |= {} if delay is None else {"delay": delay}
     options |= {"regions": parse_regions(regions), "always_label": always_label, "whole_frame": whole_frame}
-    with _stopping() as stop:
+    with stopping() as stop:
         for event in kinetrace.watch(model, source, clips=clips, stop=stop, **options):
             terminal.result(_json(event) if as_json else _text(event))
             if terminal.has_no_reader:
                 stop.set()
-
-
-@contextmanager
-def _stopping() -> Iterator[threading.Event]:
-    """A first Ctrl-C or SIGTERM ends the open events. A second one does not wait for that."""
-    stop, usual = threading.Event(), {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def ask_to_stop(*_: object) -> None:
-        restore()
-        threading.Thread(target=stop.set).start()  # the code that was interrupted may hold its lock
-
-    for number, handler in usual.items():
-        signal.signal(number, handler if handler == signal.SIG_IGN else ask_to_stop)
-    try:
-        yield stop
-    finally:
-        restore()
-    if stop.is_set():  # all is written, and a connection that has stalled is not worth waiting for
-        (timer := threading.Timer(1, os._exit, [0])).daemon = True
-        timer.start()
 
 
 def _json(event: "kinetrace.Event") -> str:

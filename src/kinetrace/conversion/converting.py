@@ -72,7 +72,7 @@ def convert(annotations: PathLike | AnnotationFile, output: PathLike, *, source_
         _log.warning(
             "%s: these videos are not found, and keep the names that they had: %s", found.source, some_of(missing)
         )
-    entries = list(_usable(found, list(_in_seconds(found, source_fps)), source_fps))
+    entries = list(usable_entries(found, list(entries_in_seconds(found, source_fps)), source_fps))
     if not entries:
         raise InputError(found.source, "none of its rows can be used")
     if suffix == ".csv":
@@ -97,7 +97,7 @@ def _needs(video: str) -> str:
     return f"its times need the length of {video}, which is not found; give --videos"
 
 
-def _in_seconds(found: Annotations, source_fps: float | None) -> Iterator[Entry]:
+def entries_in_seconds(found: Annotations, source_fps: float | None) -> Iterator[Entry]:
     clock_for = cache(partial(clock_of, source_fps=source_fps))
     for entry in found.entries:
         if not (entry.segment and entry.segment.in_frames):
@@ -113,7 +113,7 @@ def _in_seconds(found: Annotations, source_fps: float | None) -> Iterator[Entry]
         yield entry._replace(segment=Segment(*np.round(times, 6).tolist()))
 
 
-def _usable(found: Annotations, entries: Sequence[Entry], source_fps: float | None) -> Iterator[Entry]:
+def usable_entries(found: Annotations, entries: Sequence[Entry], source_fps: float | None) -> Iterator[Entry]:
     """The others are logged."""
     length = cache(partial(seconds_of, source_fps=source_fps))
     for fault in found.faults:
@@ -148,7 +148,7 @@ def _usable(found: Annotations, entries: Sequence[Entry], source_fps: float | No
         )
 
 
-def _name_of(entry: Entry, folder: Path) -> str:
+def name_of(entry: Entry, folder: Path) -> str:
     """A video that is not at hand keeps the name that it had."""
     return path_from(folder, entry.video) if entry.video.exists() else entry.cells.get("path", entry.video.name)
 
@@ -156,7 +156,7 @@ def _name_of(entry: Entry, folder: Path) -> str:
 def _write_table(entries: Sequence[Entry], output: Path) -> None:
     times = _FIRST_COLUMNS[2:] if any(entry.segment for entry in entries) else ()
     others = [name for name in {name: None for entry in entries for name in entry.cells} if name not in _FIRST_COLUMNS]
-    names = {video: _name_of(entry, output.parent) for video, entry in {e.video: e for e in entries}.items()}
+    names = {video: name_of(entry, output.parent) for video, entry in {e.video: e for e in entries}.items()}
     rows = (
         [
             names[e.video],

@@ -24,6 +24,9 @@ def rows_in_seconds(
 
     With `join`, each has one label at most, and those of a label that adjoin or overlap become one.
     """
+    rows = [
+        row for row in rows if not (row.marks_scored and row.span == (0, 0))
+    ]  # it says that only the rows were scored
     period = float(np.median(np.diff(clock.seconds)))
     shortest, rows = min(_SHORTEST_SECONDS, period / 2), [in_seconds(row, clock) for row in rows]
     if join:

@@ -104,18 +104,19 @@ def _with_territories(pieces: Sequence[Clip], scoring: Scoring) -> list[Clip]:
     return [replace(piece, territory=Territory(*spans[i], scoring)) for i, piece in enumerate(pieces)]
 
 
-def _disentangled(rows: Sequence[Clip]) -> list[Clip]:
-    """Cut rows where others begin and end, so that a piece has its labels throughout.
+def is_real_overlap(shared: np.ndarray, shorter: np.ndarray) -> np.ndarray:
+    """From the seconds that two rows share, and those of the shorter. A brief overlap is an imprecise boundary."""
+    return ((shared > _SLIVER_SECONDS + 1e-6) | (2 * shared >= shorter)) & (shared > _FRAMES_SECONDS)
 
-    A brief overlap is taken for an imprecise boundary, and a brief remainder is dropped.
-    """
+
+def _disentangled(rows: Sequence[Clip]) -> list[Clip]:
+    """Cut rows where others begin and end, so that a piece has its labels throughout. A brief remainder is dropped."""
     starts, ends = np.array([row.span for row in rows]).reshape(-1, 2).T
     pieces: dict[tuple[float, float], Clip] = {}
     for row in rows:
         start, end = row.span
         shared = np.minimum(ends, end) - np.maximum(starts, start)
-        real = (shared > _SLIVER_SECONDS + 1e-6) | (2 * shared >= np.minimum(ends - starts, end - start))
-        real &= shared > _FRAMES_SECONDS
+        real = is_real_overlap(shared, np.minimum(ends - starts, end - start))
         others = [row, *(rows[i] for i in np.flatnonzero(real).tolist() if _adds_labels(rows[i], row))]
         cuts = list(pairwise(np.unique(np.clip([other.span for other in others], start, end))))
         least = min(_SLIVER_SECONDS, max(b - a for a, b in cuts))

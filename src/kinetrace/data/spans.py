@@ -45,5 +45,18 @@ def total(spans: np.ndarray) -> float:
     return float(np.diff(spans).sum())
 
 
+def seconds_within(spans: np.ndarray, windows: np.ndarray) -> np.ndarray:
+    """How much of some spans lies in each window.
+
+    Examples
+    --------
+    >>> seconds_within(union([(1, 3), (4, 9)]), np.array([(0, 5), (5, 10)])).tolist()
+    [3.0, 4.0]
+    """
+    so_far = np.r_[0, np.diff(spans)[:, 0].cumsum()]
+    before = np.interp(windows, np.r_[0, spans.ravel()], np.r_[0, np.c_[so_far[:-1], so_far[1:]].ravel()])
+    return np.diff(before)[:, 0]
+
+
 def _complement(spans: np.ndarray) -> np.ndarray:
     return union(np.r_[-np.inf, spans.ravel(), np.inf].reshape(-1, 2))

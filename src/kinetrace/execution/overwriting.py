@@ -93,10 +93,14 @@ def stamp(path: Path) -> None:
         os.utime(path, ns=((time.time_ns() // 10**9 - 1) * 10**9 + _STAMP_NS,) * 2)
 
 
+def is_stamped(path: Path) -> bool:
+    """Whether a file is still as it was when it got its `stamp`."""
+    return path.is_file() and path.stat().st_mtime_ns % 10**9 == _STAMP_NS
+
+
 def _was_saved_again(path: Path, content: bytes) -> bool:
     """A file system that keeps times only to 10 ms or more cannot tell."""
-    fraction = path.stat().st_mtime_ns % 10**9
-    return content.startswith(_STAMPED) and fraction != _STAMP_NS and fraction % 10**7 != 0
+    return content.startswith(_STAMPED) and not is_stamped(path) and path.stat().st_mtime_ns % 10**7 != 0
 
 
 def sealed(content: bytes) -> bytes:

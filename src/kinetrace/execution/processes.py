@@ -14,7 +14,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -118,11 +118,13 @@ def _stop_idle() -> None:
             process.stop()
 
 
-def run_tasks(tasks: Sequence[Task], processes: int, stall_seconds: float) -> Iterator[Any]:
+def run_tasks(
+    tasks: Sequence[Task], processes: int, stall_seconds: float, on_headway: Callable[[int, int], None] | None = None
+) -> Iterator[Any]:
     """Each task's result, or `Lost`, in order.
 
     A task whose process dies is tried once more, since the cause may lie elsewhere. One whose process gives no
-    sign of life for `stall_seconds` is not.
+    sign of life for `stall_seconds` is not. `on_headway` is told a task's number and the frames that it has read.
     """
     inbox = queue.SimpleQueue[tuple[_Process, str, Any]]()
     busy, results, retried, begun = dict[_Process, int](), dict[int, Any](), set[int](), 0
@@ -133,7 +135,9 @@ def run_tasks(tasks: Sequence[Task], processes: int, stall_seconds: float) -> It
 
     def receive(process: _Process, kind: str, content: Any) -> None:
         process.silent_seconds = 0.0
-        if kind == "log":
+        if kind == "pulse" and on_headway:
+            on_headway(busy[process], content)
+        elif kind == "log":
             logging.getLogger("kinetrace").log(content[0], "%s", content[1])
         elif kind == "error":
             raise content

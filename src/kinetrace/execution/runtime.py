@@ -62,6 +62,8 @@ class RunOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, kw_only=True)
 class Runtime:
+    """`on_headway` is told twice a second how many frames of a video a local worker has read."""
+
     jobs: int
     cache: Path
     cache_limit_bytes: int
@@ -71,6 +73,7 @@ class Runtime:
     cluster: str | None
     source_fps: float | None
     stall_seconds: float
+    on_headway: Callable[[Path, int], None] | None = None
 
     @property
     def feature_cache(self) -> Cache:
@@ -78,7 +81,20 @@ class Runtime:
 
     def alone(self) -> Self:
         """On one core of whichever machine it is sent to, and without progress."""
-        return replace(self, jobs=1, cluster=None, progress=_no_progress)
+        return replace(self, jobs=1, cluster=None, progress=_no_progress, on_headway=None)
+
+    def options(self) -> RunOptions:
+        """Those from which `of` makes it again."""
+        return RunOptions(
+            jobs=self.jobs,
+            cache=self.cache,
+            cache_limit_gb=self.cache_limit_bytes / 1e9,
+            progress=self.progress,
+            device=None if self.device == "auto" else self.device,
+            weights=self.weights,
+            cluster=self.cluster,
+            source_fps=self.source_fps,
+        )
 
     @classmethod
     def of(

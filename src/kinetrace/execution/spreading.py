@@ -28,6 +28,11 @@ def for_each_video(
     Videos get a process each, which shields the others from their decoder. Cores that are left over
     become threads within a video.
     """
+
+    def on_headway(number: int, frames: int) -> None:
+        if runtime.on_headway:
+            runtime.on_headway(path_of(items[number]), frames)
+
     if not items:
         return
     if runtime.cluster:
@@ -35,7 +40,7 @@ def for_each_video(
     else:
         processes, folder, pickled = min(runtime.jobs, len(items)), str(Path.cwd()), pickle.dumps(job)
         tasks = [Task(folder, pickled, pickle.dumps(item), runtime.jobs // processes) for item in items]
-        results = run_tasks(tasks, processes, runtime.stall_seconds)
+        results = run_tasks(tasks, processes, runtime.stall_seconds, on_headway)
     for result, item in zip(runtime.progress(results, description, len(items)), items, strict=True):
         yield InputError(path_of(item), result.cause) if isinstance(result, Lost) else result
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, NoReturn
 
 from kinetrace.errors import InputError, KinetraceError
-from kinetrace.execution import stalls
+from kinetrace.execution import headway, stalls
 from kinetrace.execution.files import remove_drafts
 
 PULSE_SECONDS = 0.5
@@ -42,7 +42,7 @@ class _Line(logging.Handler):
         while True:
             time.sleep(PULSE_SECONDS)
             if stalls.longest_call() < PULSE_SECONDS:
-                self.send("pulse")
+                self.send("pulse", headway.frames_read)
 
 
 def serve() -> NoReturn:
@@ -81,6 +81,7 @@ def _run(task: bytes) -> Any:
 
     folder, job, item, threads = pickle.loads(task)
     os.chdir(folder)
+    headway.frames_read = 0
     job, item = pickle.loads(job), pickle.loads(item)
     with single_threaded_libraries():
         try:

@@ -18,7 +18,9 @@ from kinetrace.sequences.windows import WINDOWS, window_rows
 _MOST_ROWS = 3000
 _PACE_WEIGHTS = (0.1, 1.0)  # of their inner products
 _TRUSTS = (1.0, 1.4, 2.0, 2.8)  # over the root of a bout's cells. Less would hedge, and lose bouts
-_USUAL_SLOPE = 6.0
+
+USUAL_SLOPE = 6.0
+"""From the decisions of a ridge regression to logits, where none could be held out."""
 
 
 def fit_timeline_head(
@@ -28,13 +30,13 @@ def fit_timeline_head(
     strips = [*material.recorded, *material.joined]
     whole, ends = Strip.join(strips), np.cumsum([0, *(len(strip.cells) for strip in strips)])
     places = [slice(start, stop) for start, stop in pairwise(ends)]
-    labels = _labels(whole.targets, multi_label=multi_label)
+    labels = chain_labels(whole.targets, multi_label=multi_label)
     count = 2 if multi_label else len(material.actions) + 1
     targets = labels[..., None] == np.arange(count)
 
     # Paces jump where clips are joined, as they never do in a recording, so there they must count for little.
     pace_weights = _PACE_WEIGHTS[:1] if material.joined else _PACE_WEIGHTS
-    chosen = _chosen(whole, labels)
+    chosen = cells_to_fit(labels, whole.known, whole.still)
     rows_folds = [_taken(fold, whole.examples[chosen]) for fold in folds]
     weights, intercepts = fit_ridge(_rows(cells, strips, chosen), targets[chosen], rows_folds, pace_weights, jobs)
 
@@ -61,7 +63,7 @@ def fit_timeline_head(
     )
 
 
-def _labels(targets: np.ndarray, *, multi_label: bool) -> np.ndarray:
+def chain_labels(targets: np.ndarray, *, multi_label: bool) -> np.ndarray:
     """(cells, chains). Where exclusive bouts overlap, the rarer has the cell."""
     if multi_label:
         return targets.astype(np.int64)
@@ -69,10 +71,10 @@ def _labels(targets: np.ndarray, *, multi_label: bool) -> np.ndarray:
     return np.where(targets.any(axis=1), rarest + 1, 0)[:, None]
 
 
-def _chosen(whole: Strip, labels: np.ndarray) -> np.ndarray:
-    """The cells to fit, evenly spaced. Each label, still or moving, gets as many as the root of its share."""
-    known = np.flatnonzero(whole.known)
-    _, kinds, sizes = np.unique(np.c_[labels, whole.still][known], axis=0, return_inverse=True, return_counts=True)
+def cells_to_fit(labels: np.ndarray, is_known: np.ndarray, still: np.ndarray) -> np.ndarray:
+    """They are evenly spaced. Each label, still or moving, gets as many as the root of its share."""
+    known = np.flatnonzero(is_known)
+    _, kinds, sizes = np.unique(np.c_[labels, still][known], axis=0, return_inverse=True, return_counts=True)
     chances = np.minimum(sizes**-0.5 * _MOST_ROWS / np.sqrt(sizes).sum(), 1)
     by_kind = kinds.argsort(kind="stable")
     ranks, chance = np.arange(len(known)) - (sizes.cumsum() - sizes).repeat(sizes), chances.repeat(sizes)
@@ -111,7 +113,7 @@ def _weighed(
     priors[~targets[known].any(axis=0)] = 1 / count  # dividing by next to nothing would let an unseen label win
     candidates = [np.minimum(factor / np.sqrt(chain.mean_cells), 1) for factor in _TRUSTS]
     if not tested.any():
-        return np.full(count, _USUAL_SLOPE), np.zeros(count), priors, candidates[len(candidates) // 2]
+        return np.full(count, USUAL_SLOPE), np.zeros(count), priors, candidates[len(candidates) // 2]
     calibration = Calibration.fit(decisions[tested], targets[tested], multi_label=False)
     logits = calibration.slopes * decisions + calibration.offsets
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from kinetrace.data.annotations.columns import key_of, meaning_of
 from kinetrace.data.annotations.frame_table import CLASS_PREFIX
-from kinetrace.data.spans import covered
+from kinetrace.data.spans import covered, seconds_within
 from kinetrace.errors import KinetraceError
 from kinetrace.execution.overwriting import FRAME_COLUMNS, REGION_COLUMNS, SUMMARY_COLUMNS, check_replaceable, stamp
 from kinetrace.report.scored_video import path_from
@@ -41,24 +41,19 @@ def write_summary(timelines: Sequence[Timeline], path: Path, bin_seconds: float 
 def _totals(found: Timeline, bin_seconds: float) -> Iterator[Sequence[object]]:
     count = max(math.ceil(round(found.duration / bin_seconds, 6)), 1)
     edges = np.r_[(np.arange(count) * bin_seconds).round(6), found.duration]
-    recorded = np.diff(edges) - _seconds_in(found.gaps, edges)
+    bins = np.c_[edges[:-1], edges[1:]]
+    recorded = np.diff(edges) - seconds_within(found.gaps, bins)
     for name in found.totals:
         spans = np.array([(each.start, each.end) for each in found.intervals if each.label == name]).reshape(-1, 2)
         firsts, seconds = (
             np.searchsorted(spans[:, 0], np.array(edges, float)).tolist(),
-            _seconds_in(spans_of(found.intervals, name), edges),
+            seconds_within(spans_of(found.intervals, name), bins),
         )
         for n in range(count):
             own = spans[firsts[n] : firsts[n + 1]]
             mean, onset = (_rounded(np.diff(own).mean()), _rounded(own[0, 0])) if len(own) else ("", "")
             start, end, within, of = map(_rounded, (edges[n], edges[n + 1], seconds[n], recorded[n]))
             yield name, start, end, len(own), within, mean, onset, of
-
-
-def _seconds_in(spans: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    """How much of some sorted spans lies between each two edges."""
-    so_far = np.r_[0, np.diff(spans)[:, 0].cumsum()]
-    return np.diff(np.interp(edges, np.r_[0, spans.ravel()], np.r_[0, np.c_[so_far[:-1], so_far[1:]].ravel()]))
 
 
 def _rounded(seconds: float) -> float:

@@ -9,6 +9,9 @@ from kinetrace.features.records import points_of, steps_of
 from kinetrace.features.selection import Selection
 
 _LEVELS = 6
+PACES = 4 * _LEVELS
+"""How many values `paces` gives for a span."""
+
 _MOST_A_STEP = 20  # trajectories that are looked at
 
 # The logarithms at which the levels lie: of a number of trajectories, and of pixels a step.

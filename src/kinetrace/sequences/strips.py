@@ -88,7 +88,7 @@ class Material:
         for spans in lay_cells(video):
             seconds = clock.seconds_at(spans)
             middles = seconds.mean(axis=1)
-            targets, known = self._targets(scoring, seconds)
+            targets, known = cell_targets(scoring, self.actions, seconds)
             in_view = np.convolve(known, np.ones(2 * np.abs(WINDOWS).max() + 1))[np.abs(WINDOWS).max() :][: len(known)]
             owners = np.array(pieces)[starts.searchsorted(middles, "right") - 1]
             for run in runs(covered(area, middles) & (in_view > 0)):
@@ -96,21 +96,6 @@ class Material:
                 self.recorded.append(Strip(cells, targets[run], known[run], still, owners[run]))
                 taken.append((seconds[run][0, 0], seconds[run][-1, 1]))
         return union(taken)
-
-    def _targets(self, scoring: Scoring, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """A cell has the labels of its middle, and of any bout so brief that its own middle lies in the cell."""
-
-        def within(spans: np.ndarray) -> np.ndarray:
-            brief = np.diff(spans.mean(axis=1).searchsorted(seconds))[:, 0] > 0
-            return covered(spans, seconds.mean(axis=1)) | brief
-
-        targets, known = np.zeros((len(seconds), len(self.actions)), np.bool_), within(scoring.known)
-        for name, bouts in scoring.bouts.items():
-            if name in self.actions:
-                targets[:, self.actions.index(name)] = within(bouts)
-            else:
-                known &= ~within(bouts)
-        return targets, known
 
     def add_reels(self, data: Examples, reels: Sequence[Sequence[int]], *, rests: bool, seed: int) -> None:
         """Join each reel's clips in random order, with `rests` between some."""
@@ -149,6 +134,25 @@ class Material:
         span = start + np.array([[0, video.recording.tracker.cell_steps]])
         nothing, yes = np.zeros((1, len(self.actions)), np.bool_), np.ones(1, np.bool_)
         return Strip(self._number(video, span), nothing, yes, yes, np.array([index]))
+
+
+def cell_targets(scoring: Scoring, actions: Sequence[str], seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each cell has each action, and whether that is known.
+
+    A cell has the labels of its middle, and of any bout so brief that its own middle lies in the cell.
+    """
+
+    def within(spans: np.ndarray) -> np.ndarray:
+        brief = np.diff(spans.mean(axis=1).searchsorted(seconds))[:, 0] > 0
+        return covered(spans, seconds.mean(axis=1)) | brief
+
+    targets, known = np.zeros((len(seconds), len(actions)), np.bool_), within(scoring.known)
+    for name, bouts in scoring.bouts.items():
+        if name in actions:
+            targets[:, actions.index(name)] = within(bouts)
+        else:
+            known &= ~within(bouts)
+    return targets, known
 
 
 def runs(on: np.ndarray) -> Iterator[slice]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from kinetrace.channels.vectors import Vectors
 from kinetrace.features.selection import FEW_TRAJECTORIES
-from kinetrace.sequences.cells import SKETCH
+from kinetrace.sequences.pace import PACES
 from kinetrace.simd import LANES, inline, kernel, load, splat, store, total
 
 WINDOWS = np.array([(0, 0), (-2, 2), (-5, 5), (-5, -1), (1, 5), (-12, -4), (4, 12), (-30, -10)])
@@ -19,7 +19,7 @@ def window_rows(cells: Vectors, order: np.ndarray, centres: np.ndarray, windows:
     """Batches with a row for each of the sorted `centres`: all its windows, side by side.
 
     `order` lists the cells that follow each other, and the centres are places in it. Beyond its ends, its first
-    and last cell go on.
+    and last cell go on. A cell is a sketch, of a multiple of eight values, and then its paces.
     """
     for batch in np.split(centres, np.flatnonzero(np.diff(centres // _BATCH)) + 1) if len(centres) else ():
         places = np.unique(batch[:, None] + np.arange(windows.min(), windows.max() + 1))
@@ -40,18 +40,17 @@ def _sum_windows(cells: np.ndarray, centres: np.ndarray, windows: np.ndarray, ou
 
 @inline
 def _sum_window(cells: np.ndarray, out: np.ndarray) -> None:
-    squares = splat(0)
-    for x in range(0, SKETCH, LANES):
+    squares, sketch = splat(0), len(out) - PACES
+    for x in range(0, len(out), LANES):
         sums = splat(0)
         for cell in range(len(cells)):
             sums += load(cells, (cell, x))
         store(out, x, sums)
-        squares += sums * sums
+        if x < sketch:
+            squares += sums * sums
     scale = splat(1 / np.sqrt(total(squares) + FEW_TRAJECTORIES))  # few fade to nothing
-    for x in range(0, SKETCH, LANES):
-        store(out, x, load(out, x) * scale)
-    for x in range(SKETCH, len(out)):
-        out[x] = cells[:, x].mean()
+    for x in range(0, len(out), LANES):
+        store(out, x, load(out, x) * (scale if x < sketch else splat(1 / len(cells))))
 
 
 def _taken(cells: Vectors, rows: np.ndarray) -> np.ndarray:

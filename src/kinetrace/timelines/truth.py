@@ -82,7 +82,7 @@ def _by_region(found: Annotations, regions: Mapping[str | None, Box | None]) -> 
 
 def measured(found: Timeline, rows: Dataset, model: Model, summary: Summary) -> Timeline:
     """Where the rows have regions and the timeline has none, each is compared with the bouts whose boxes lie in it."""
-    clock, trained = required_clock(summary.clock, found.path), _trained_stretches(model, summary)
+    clock, trained = required_clock(summary.clock, found.path), trained_stretches(model, summary)
     by_box = {viewport.box: replace(rows, clips=tuple(own)) for viewport, own in rows.by_viewport().items()}
     scorings = {box: true_scoring(own, clock) for box, own in (by_box or {None: rows}).items()}
     truths = {box: within(true_intervals(each.bouts, model.classes), each.stated) for box, each in scorings.items()}
@@ -105,7 +105,7 @@ def measured(found: Timeline, rows: Dataset, model: Model, summary: Summary) -> 
     return replace(found, truth=true, scored=scored, agreement=agreement)
 
 
-def _trained_stretches(model: Model, summary: Summary) -> list[tuple[float, float]]:
+def trained_stretches(model: Model, summary: Summary) -> list[tuple[float, float]]:
     """Where the model has seen this video or a copy of it, in this video's seconds."""
     (own,), trained = model.seen.beside([Footage(summary.fingerprint, 0, np.inf)], [summary])
     seen = reached((each for each in trained if each.video == own.video), model.recipe.analysis, at_least=0)

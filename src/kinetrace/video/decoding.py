@@ -1,7 +1,7 @@
 """Decoding a video, a stack or a folder of frames into pictures with trustworthy numbers and times."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -48,14 +48,22 @@ class Mending:
 def pictures(video: VideoInfo, *, threads: int = 1, mending: Mending | None = None) -> Iterator[SourceFrame]:
     """Every frame, in order. A neighbour stands in for one that is damaged. Frame counts in headers are not used."""
     mending = mending or Mending()
-    if video.kind == "stack":
-        decoded = _of_stack(video)
-    elif video.kind == "folder":
-        decoded = _of_folder(video)
+    decoded: Iterable[_Decoded]
+    if video.kind in ("stack", "folder"):
+        decoded = ((image, None) for image in sequence(video))
     else:
-        decoded = _of_file(video, threads if video.width * video.height > _THREADED_PIXELS else 1)
+        decoded = _of_file(video, decoding_threads(video, threads))
     for frame in _timed(_mended(decoded, video, mending), video, mending):
         yield frame._replace(image=convertible(frame.image, video))
+
+
+def decoding_threads(video: VideoInfo, threads: int) -> int:
+    return threads if video.width * video.height > _THREADED_PIXELS else 1
+
+
+def sequence(video: VideoInfo, start: int = 0) -> Generator[av.VideoFrame | Absent, None, None]:
+    """The pictures of a stack or a folder, from some number on."""
+    return _of_stack(video, start) if video.kind == "stack" else _of_folder(video, start)
 
 
 def count_frames(video: VideoInfo) -> int:
@@ -97,20 +105,20 @@ def _until_started(packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
             return
 
 
-def _of_stack(video: VideoInfo) -> Iterator[_Decoded]:
+def _of_stack(video: VideoInfo, start: int) -> Generator[av.VideoFrame, None, None]:
     with open_stack(video.path) as stack:
-        for pixels in map(stack.pixels, range(len(stack))):
-            yield image_of(video.levels.apply(pixels) if video.levels else pixels), None
+        for pixels in map(stack.pixels, range(start, len(stack))):
+            yield image_of(video.levels.apply(pixels) if video.levels else pixels)
 
 
-def _of_folder(video: VideoInfo) -> Iterator[_Decoded]:
+def _of_folder(video: VideoInfo, start: int) -> Generator[av.VideoFrame | Absent, None, None]:
     files = frame_files(video.path)
     wide_levels = video.levels if is_wide_tiff(files[0]) else None
-    for file in files:
+    for file in files[start:]:
         try:
-            yield image_of(wide_levels.apply(first_page(file))) if wide_levels else picture(file), None
+            yield image_of(wide_levels.apply(first_page(file))) if wide_levels else picture(file)
         except InputError:
-            yield Absent.DAMAGED, None
+            yield Absent.DAMAGED
 
 
 def _of_file(video: VideoInfo, threads: int) -> Iterator[_Decoded]:

@@ -11,6 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from kinetrace.errors import InputError, KinetraceError
+from kinetrace.execution import headway
 from kinetrace.execution.threads import made_ahead
 from kinetrace.text import clock_time, some_of
 from kinetrace.video.clock import ORDINARY_FPS, Clock, Stopwatch, longest_interval
@@ -129,7 +130,7 @@ class Reader:
 
     def _pictures(self, threads: int = 1) -> Iterator[SourceFrame]:
         for picture in self._arrays or pictures(self.video, threads=threads, mending=self._mending):
-            self.frames_read = picture.number + 1
+            self.frames_read = headway.frames_read = picture.number + 1
             self._watch.seconds.append(
                 picture.number / (self._fps or ORDINARY_FPS) if picture.seconds is None else picture.seconds
             )

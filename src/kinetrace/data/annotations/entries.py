@@ -102,6 +102,7 @@ class Reading:
             for name, own in given.where.items()
         }
         self._parts = {role: _parts(name) for role, name in given.columns.items() if role not in TIME_ROLES}
+        self.headings = dict[str, str]()  # a table's own spelling of each column that is no time
         self.columns, self.values = dict[str, None](), defaultdict[str, dict[str, None]](dict)
 
     def add(self, place: str, cells: Mapping[str, str], segment: Segment | None, fault: str | None = None) -> None:

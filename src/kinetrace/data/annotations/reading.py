@@ -29,21 +29,30 @@ _LONGEST_SECONDS = 1e10
 
 @dataclass(frozen=True)
 class Annotations:
-    """`faults` are of rows or files that are left out, and `videos` is what found the entries' videos."""
+    """`faults` are of rows or files that are left out, and `videos` is what found the entries' videos.
+
+    `headings` has a table's own spelling of its columns, filled or not, but for those of times.
+    """
 
     source: Path
     format: str
     entries: list[Entry]
     faults: list[InputError]
     videos: Videos
+    headings: dict[str, str]
 
 
-def read_annotations(given: AnnotationFile, among: Sequence[Path] | None = None) -> Annotations:
-    """Of a file, or of those in a folder. Their videos may be known to be `among` some."""
+def read_annotations(
+    given: AnnotationFile, among: Sequence[Path] | None = None, *, as_typed: bool = False
+) -> Annotations:
+    """Of a file, or of those in a folder. Their videos may be known to be `among` some.
+
+    Names that differ only in spelling get the same one, unless they are wanted `as_typed`.
+    """
     source, videos = Path(given.path), Videos(None if given.videos is None else Path(given.videos), among)
     if not source.is_dir():
         reading = Reading(source, given, videos)
-        return _finished(source, given, [(reading, read_file(reading))], [])
+        return _finished(source, given, [(reading, read_file(reading))], [], as_typed=as_typed)
     if not (files := annotation_files(source)):
         raise InputError(source, "the folder holds no annotation files")
     done, faults = [], []
@@ -56,7 +65,7 @@ def read_annotations(given: AnnotationFile, among: Sequence[Path] | None = None)
         raise faults[0]
     if any(reading.entries for reading, _ in done):
         _log.info("Read the labels of %s", some_of([reading.source.relative_to(source) for reading, _ in done]))
-    return _finished(source, given, done, faults)
+    return _finished(source, given, done, faults, as_typed=as_typed)
 
 
 def read_columns(columns: Mapping[object, Iterable[object]]) -> Annotations:
@@ -113,7 +122,12 @@ def files_for_videos(folder: Path) -> list[Path]:
 
 
 def _finished(
-    source: Path, given: AnnotationFile, done: Sequence[tuple[Reading, Format]], faults: list[InputError]
+    source: Path,
+    given: AnnotationFile,
+    done: Sequence[tuple[Reading, Format]],
+    faults: list[InputError],
+    *,
+    as_typed: bool = False,
 ) -> Annotations:
     entries = []
     for reading, kind in done:
@@ -132,8 +146,9 @@ def _finished(
             )
     if faults and not entries:
         raise faults[0]
-    _unify(source, entries)
-    return Annotations(source, done[0][1].name, entries, faults, done[0][0].videos)
+    _unify(source, [entry._replace(cells=dict(entry.cells)) for entry in entries] if as_typed else entries)
+    headings = {key: name for reading, _ in done for key, name in reading.headings.items()}
+    return Annotations(source, done[0][1].name, entries, faults, done[0][0].videos, headings)
 
 
 def _on_own_clocks(reading: Reading, kind: Format) -> Iterable[Entry]:

@@ -27,6 +27,7 @@ def read_table(reading: Reading, sheet: Sheet, header: Header) -> None:
     roles.pop("frame", None)
     _check_times_are_read(reading, header, rows)
     times = {role: index for role, index in roles.items() if role in TIME_ROLES}
+    reading.headings |= {key: header.names[i] for i, key in enumerate(header.keys) if key and i not in times.values()}
     typed = [row.cells[index] for row in rows for index in times.values()]
     parser, entries = _Times(reading, header, decimal_mark(typed) or sheet.usual_mark), []
     for row in rows:

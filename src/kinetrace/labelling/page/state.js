@@ -1,0 +1,110 @@
+/** All that the page shows. Change it with `update`, and the page is drawn again. */
+
+/** @import {Bout, Item, Lanes, Overview, Span, Stretch} from "./types.d.ts" */
+
+export const SCORED = "(scored)";
+
+export const state = {
+  overview: /** @type {Overview | null} */ (null),
+  recording: 0,
+  lanes: /** @type {Lanes | null} */ (null),
+  /** Why the recording shows no picture. */
+  screenText: "",
+  frame: { number: 0, start: 0, end: 0 },
+  time: 0,
+  playing: false,
+  speed: 1,
+  /** The times that the timeline shows. */
+  view: /** @type {Span} */ ([0, 1]),
+  stretch: /** @type {Stretch | null} */ (null),
+  picked: /** @type {Item | null} */ (null),
+  /** The start of each bout that was begun by key, and has no end yet. */
+  marking: /** @type {Map<string, number>} */ (new Map()),
+  /** The bout that is being dragged out. */
+  draft: /** @type {Bout | null} */ (null),
+  /** Edits that the server has not confirmed. */
+  unsaved: 0,
+  /** Whether the last edit was refused. */
+  refused: false,
+  offline: false,
+  message: "",
+};
+
+/** @type {(() => void)[]} */
+const painters = [];
+let isDue = false;
+let messageTimer = 0;
+
+/** @param {Partial<typeof state>} [changes] */
+export function update(changes) {
+  Object.assign(state, changes);
+  if (isDue) return;
+  isDue = true;
+  queueMicrotask(() => {
+    isDue = false;
+    for (const paint of painters) paint();
+  });
+}
+
+/**
+ * Paint whenever what it depends on has changed. That is compared by identity.
+ * @param {() => unknown[]} sources
+ * @param {() => void} paint
+ */
+export function whenChanged(sources, paint) {
+  /** @type {unknown[]} */
+  let last = [];
+  painters.push(() => {
+    const now = sources();
+    if (now.length === last.length && now.every((each, index) => each === last[index])) return;
+    last = now;
+    paint();
+  });
+}
+
+/** @param {string} text */
+export function say(text) {
+  clearTimeout(messageTimer);
+  messageTimer = setTimeout(() => update({ message: "" }), 5000);
+  update({ message: text.charAt(0).toUpperCase() + text.slice(1) });
+}
+
+export function classes() {
+  return state.overview?.classes ?? [];
+}
+
+export function mayOverlap() {
+  return Boolean(state.overview?.hasOverlaps || state.overview?.allowsOverlaps);
+}
+
+/**
+ * The parts of some of the model's bouts that may be shown. In a check they would sway the user, so it has none.
+ * @param {"suggestions" | "guesses"} kind
+ * @returns {Bout[]}
+ */
+export function shown(kind) {
+  const { lanes, stretch } = state;
+  const bouts = lanes?.[kind] ?? [];
+  if (stretch?.reason !== "check") return bouts;
+  return bouts.filter(([, start, end]) => end <= stretch.start - 1 || start >= stretch.end + 1);
+}
+
+/** @returns {Item[]} The user's bouts, and then the suggestions. */
+export function items() {
+  return [
+    ...(state.lanes?.bouts ?? []).map((bout) => ({ kind: /** @type {const} */ ("bout"), bout })),
+    ...shown("suggestions").map((bout) => ({ kind: /** @type {const} */ ("suggestion"), bout })),
+  ];
+}
+
+/** @returns {Bout[]} The parts of the suggestions that lie in the selected stretch. */
+export function suggestedInStretch() {
+  const { stretch } = state;
+  if (!stretch) return [];
+  return shown("suggestions")
+    .map(
+      ([label, start, end]) =>
+        /** @type {Bout} */ ([label, Math.max(start, stretch.start), Math.min(end, stretch.end)]),
+    )
+    .filter(([, start, end]) => end - start > 0.01);
+}

@@ -1,0 +1,95 @@
+/** What the server tells the page. `views.py` makes these. */
+
+export type Span = [start: number, end: number];
+export type Bout = [label: string, start: number, end: number];
+
+export interface Recording {
+  name: string;
+  seconds: number | null;
+  scored: number;
+  read: number;
+  ready: boolean;
+  error: string;
+}
+
+export interface Figure {
+  seconds: number;
+  frame_accuracy: number;
+  mean_f1: number;
+  mean_f1_interval: Span;
+  f1: Record<string, number>;
+}
+
+export interface Overview {
+  type: "overview";
+  table: string;
+  folder: string;
+  unreadable: string;
+  undone: number;
+  backup: string;
+  classes: string[];
+  hasOverlaps: boolean;
+  allowsOverlaps: boolean;
+  recordings: Recording[];
+  tracking: boolean;
+  describing: boolean;
+  learning: boolean;
+  suggests: boolean;
+  checks: number;
+  leastChecks: number;
+  figures: Figure[];
+  saving: { step: string; share: number } | null;
+  written: string[];
+  outdated: boolean;
+  saveError: string;
+  notices: string[];
+}
+
+export interface Lanes {
+  type: "lanes";
+  recording: number;
+  duration: number;
+  gaps: Span[];
+  bouts: Bout[];
+  scored: Span[];
+  suggestions: Bout[];
+  guesses: Bout[];
+  faults: string[];
+}
+
+export interface Answer {
+  type: "answer";
+  id: number;
+  error?: string;
+  recording?: number;
+  start?: number;
+  end?: number;
+  reason?: Reason;
+}
+
+export interface Edit {
+  remove?: Bout;
+  add?: Bout[];
+  unscore?: Span;
+}
+
+export interface Frame {
+  number: number;
+  start: number;
+  end: number;
+  jpeg: Blob;
+}
+
+export type Reason = "doubt" | "random" | "check";
+
+/** A stretch that is selected. It has a reason if "Next" chose it. */
+export interface Stretch {
+  start: number;
+  end: number;
+  reason?: Reason;
+}
+
+export interface Item {
+  kind: "bout" | "suggestion";
+  bout: Bout;
+}

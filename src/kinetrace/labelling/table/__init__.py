@@ -1,0 +1,1 @@
+"""The table of labels: its rows, the edits to them, and their safety on disk."""
