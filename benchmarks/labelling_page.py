@@ -43,7 +43,9 @@ def joined(rows, target, hours):
     """The rows of a file that repeats the recordings' packets."""
     paths, made, seconds = sorted({row["path"] for row in rows}), [], 0.0
     with av.open(str(target), "w") as output:
-        for path in itertools.takewhile(lambda _: seconds < 3600 * hours, itertools.cycle(paths)):
+        for path in itertools.cycle(paths):
+            if seconds >= 3600 * hours:
+                break
             with av.open(str(path)) as source:
                 own = source.streams.video[0]
                 stream = output.streams.video[0] if made else output.add_stream_from_template(own)

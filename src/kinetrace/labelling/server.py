@@ -61,10 +61,10 @@ class _Conversation:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._keep_telling())
-                while True:
-                    request = msgspec.json.decode(await self._connection.receive_text(), type=ask.Request)
-                    tasks.create_task(self._answer(request))
-        except* (WebSocketDisconnect, RuntimeError, KeyError, msgspec.DecodeError):  # it has left, or is not our page
+                while text := (await self._connection.receive()).get("text"):
+                    tasks.create_task(self._answer(msgspec.json.decode(text, type=ask.Request)))
+                raise WebSocketDisconnect
+        except* (WebSocketDisconnect, msgspec.DecodeError):  # it has left, or is not our page
             pass
         finally:
             self._study.listeners.discard(self._wake)
@@ -86,7 +86,7 @@ class _Conversation:
     async def _tell(self) -> None:
         async with self._telling:
             for view in await asyncio.to_thread(list, self._tab.news()):
-                await self._connection.send_text(view.decode())
+                await self._send(text=view.decode())
 
     async def _answer(self, request: ask.Request) -> None:
         """What a request has changed is told before its answer is. An edit is made even if the tab closes meanwhile."""
@@ -98,11 +98,13 @@ class _Conversation:
             )
             await self._tell()
         if isinstance(answer, bytes):
-            await self._connection.send_bytes(answer)
+            await self._send(bytes=answer)
         else:
-            await self._connection.send_text(
-                msgspec.json.encode({"type": "answer", "id": request.id, **answer}).decode()
-            )
+            await self._send(text=msgspec.json.encode({"type": "answer", "id": request.id, **answer}).decode())
+
+    async def _send(self, **content: str | bytes) -> None:
+        with suppress(RuntimeError):  # the tab has just left
+            await self._connection.send({"type": "websocket.send", **content})
 
 
 def _tried(job: Callable[[], bytes | dict[str, object]]) -> bytes | dict[str, object]:

@@ -94,7 +94,7 @@ def serving(study: Study, port: int = 0) -> Iterator[Addresses]:
     app, stop = application(study), threading.Event()
     config = uvicorn.Config(
         app, ws="wsproto", ws_ping_interval=None, ws_per_message_deflate=False, lifespan="off", log_config=None,
-        log_level="critical", proxy_headers=False, server_header=False, timeout_graceful_shutdown=1,
+        log_level="error", proxy_headers=False, server_header=False, timeout_graceful_shutdown=1,
     )  # fmt: skip
     server = uvicorn.Server(config)
     listening = threading.Thread(target=server.run, args=([listener],), daemon=True)

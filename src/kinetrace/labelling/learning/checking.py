@@ -65,7 +65,7 @@ def _figure(judged: Sequence[tuple[Lesson, np.ndarray, Judgement]], seconds: flo
     totals = counts.sum(axis=0)
     f1, (right, every) = _f1(totals), totals[-1, :2]
     shown = {name: float(own) for name, own, (true, _, _) in zip(names, f1, totals, strict=False) if true}
-    return Figure(round(seconds, 1), right / max(every, 1), float(np.nanmean(f1)), (low, high), shown)
+    return Figure(round(seconds, 1), float(right / max(every, 1)), float(np.nanmean(f1)), (low, high), shown)
 
 
 def _counts(lesson: Lesson, checks: np.ndarray, found: Judgement, names: Sequence[str]) -> np.ndarray:

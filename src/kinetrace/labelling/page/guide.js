@@ -20,7 +20,7 @@ const TITLES = {
  * @param {HTMLElement[]} buttons
  */
 function card(title, text, ...buttons) {
-  return [element("h2", {}, title), element("p", {}, text), element("div", { className: "row" }, ...buttons)];
+  return [element("h2", {}, title), element("div", { className: "actions" }, ...buttons), element("p", {}, text)];
 }
 
 /** @param {string} lead */
@@ -65,11 +65,13 @@ function aboutStretch({ start, end, reason }) {
   ];
   const isScored = state.lanes?.scored.some(([from, to]) => from < end - 0.01 && to > start + 0.01);
   const buttons = suggested.length
-    ? [buttonFor("accept", "Accept", "primary"), buttonFor("score", "Only my labels")]
-    : [buttonFor("score", "All is labelled", "primary")];
+    ? [buttonFor("accept", "Accept", "primary"), buttonFor("score", "Only mine")]
+    : [buttonFor("score", "Scored", "primary")];
   if (isScored) buttons.push(buttonFor("unscore", "Not scored"));
   buttons.push(buttonFor("replay", "Replay"), reason ? buttonFor("next", "Skip") : buttonFor("cancel", "Done"));
-  const advice = suggested.length ? `Suggested: ${suggested.slice(0, 5).join(", ")}.` : "Mark whatever happens in it.";
+  const advice = suggested.length
+    ? `Suggested: ${suggested.slice(0, 5).join(", ")}.`
+    : "Mark all that happens in it, and then say that it is scored.";
   return [
     ...card(reason ? TITLES[reason] : "A stretch", `${times(start, end)}. ${advice}`, ...buttons),
     chips("All of it is"),
