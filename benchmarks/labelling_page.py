@@ -20,20 +20,22 @@ from measuring import installed, print_table, run_in_folder
 
 TRIES = 12
 
-# Each resolves with the seconds from the next key or click until something shows.
-TIMED = """async (until) => {
+# From the next key or click on, it notes the seconds until each of some things shows.
+TIMED = """async (wanted) => {
   const { state } = await import("/page/state.js");
-  const [frame, guesses] = [state.frame, JSON.stringify(state.lanes.guesses)];
-  const done = {
-    frame: () => state.frame !== frame && state.lanes,
-    saved: ((lanes) => () => state.lanes !== lanes && !state.unsaved)(state.lanes),
-    suggestions: ((seen) => () => seen !== state.lanes && JSON.stringify((seen = state.lanes).guesses) !== guesses)(),
-    all: ((began) => () => (began ||= state.overview.learning) && !state.overview.learning)(false),
+  const before = { ...state, guesses: JSON.stringify(state.lanes.guesses) };
+  let [hasLearned, lanes] = [false, state.lanes];
+  const shows = {
+    frame: () => state.frame !== before.frame,
+    saved: () => state.lanes !== before.lanes && !state.unsaved,
+    everywhere: () => (hasLearned ||= state.overview.learning) && !state.overview.learning,
+    suggestions: () =>
+      shows.everywhere() || (lanes !== state.lanes && JSON.stringify((lanes = state.lanes).guesses) !== before.guesses),
   };
   window.timed = new Promise((resolve) => {
     for (const type of ["keydown", "pointerdown"]) addEventListener(type, resolve, { once: true, capture: true });
-  }).then(({ timeStamp }) => Promise.all(until.map(async (name) => {
-    while (!done[name]()) await new Promise((resolve) => setTimeout(resolve, 4));
+  }).then(({ timeStamp }) => Promise.all(wanted.map(async (name) => {
+    while (!shows[name]()) await new Promise((resolve) => setTimeout(resolve, 4));
     return (performance.now() - timeStamp) / 1000;
   })));
 }"""
@@ -80,68 +82,60 @@ def page_of(videos, table):
             server.terminate()
 
 
-def timed(page, act, *until):
-    page.evaluate(TIMED, until)
+def timed(page, act, *wanted):
+    page.evaluate(TIMED, wanted)
     act()
     return page.evaluate("window.timed")
 
 
 def seek(page, random):
-    return timed(page, lambda: page.locator("#ruler").click(position={"x": random.uniform(5, 1000), "y": 8}), "frame")[
-        0
-    ]
+    """By a click in the strip that shows the whole recording."""
+    place = {"x": random.uniform(0.01, 0.9) * page.locator("#ruler").bounding_box()["width"], "y": 8}
+    return timed(page, lambda: page.locator("#ruler").click(position=place), "frame")[0]
+
+
+def key(page, name, *wanted):
+    return timed(page, lambda: page.keyboard.press(name), *wanted)
 
 
 def edit(page, random):
-    """Label six seconds somewhere, with any class."""
-    seek(page, random)
-    page.keyboard.press(key := str(random.integers(1, 10)))
+    """Label six seconds anywhere, with any class. The seek comes while the last edit's figure is being computed."""
+    sought, digit = seek(page, random), str(random.integers(1, 10))
+    page.keyboard.press(digit)
     for _ in range(6):
-        timed(page, lambda: page.keyboard.press("Shift+ArrowRight"), "frame")
-    return timed(page, lambda: page.keyboard.press(key), "saved", "suggestions", "all")
+        key(page, "Shift+ArrowRight", "frame")
+    return sought, *key(page, digit, "saved", "suggestions", "everywhere")
 
 
 def measured(videos, rows, table):
     random = np.random.default_rng(0)
     with page_of(videos, write_table(table, rows)) as (page, server):
-        page.get_by_text("frame 0").wait_for()
-        early = [seek(page, random) for _ in range(TRIES)]
+        page.get_by_text("frame 0").wait_for(timeout=120_000)
+        at_first = [seek(page, random) for _ in range(TRIES)]
         page.get_by_text("Suggestions are up to date").wait_for(timeout=3_600_000)
-        saved, suggestions, everywhere = np.transpose([edit(page, random) for _ in range(TRIES)])
-        seeks = early + [seek(page, random) for _ in range(TRIES)]
-        nexts = [timed(page, lambda: page.keyboard.press("n"), "frame")[0] for _ in range(TRIES) if stop(page)]
-        return [seeks, saved, suggestions, everywhere, nexts], server.memory_info().rss / 1e6
-
-
-def stop(page):
-    page.keyboard.press("Home")
-    page.wait_for_timeout(300)
-    return True
+        times = np.transpose([edit(page, random) for _ in range(TRIES)])
+        return [at_first, *times], server.memory_info().rss / 1e6
 
 
 def main(folder):
     rows, table = read_rows(), []
-    hour, whole = joined(rows, folder / "hour0.mp4", 1), joined(rows, folder / "ten-hours.mp4", 10)
-    copies = [folder / "hour0.mp4", *(shutil.copy(folder / "hour0.mp4", folder / f"hour{n}.mp4") for n in range(1, 10))]
+    paths, copies = sorted({row["path"] for row in rows}), [folder / f"hour{number}.mp4" for number in range(10)]
     studies = {
-        "32 minutes, all labelled": (sorted({row["path"] for row in rows}), rows),
-        "ten files of an hour, one labelled": (copies, hour),
-        "one file of ten hours, all labelled": ([folder / "ten-hours.mp4"], whole),
+        "32 minutes, all labelled": (paths, rows),
+        "ten files of an hour, one labelled": (copies, joined(rows, copies[0], 1)),
+        "one file of ten hours, all labelled": ([folder / "long.mp4"], joined(rows, folder / "long.mp4", 10)),
     }
+    for copy in copies[1:]:
+        shutil.copy(copies[0], copy)
     for name, (videos, labels) in studies.items():
         times, memory = measured(videos, labels, folder / "labels.csv")
         table.append([name, *(f"{np.median(own):.2f} ({max(own):.2f})" for own in times), f"{memory:.0f} MB"])
         print(*table[-1], sep="; ", flush=True)
-    print_table(
-        ["median (longest) seconds", "seek", "edit saved", "suggestions", "in all recordings", "Next", "server"], table
-    )
-    for _ in range(2):  # the second time, from the cache
-        start = time.perf_counter()
-        list(
-            kinetrace.timeline_many(
-                kinetrace.train(write_table(folder / "all.csv", rows), seed=_), studies[next(iter(studies))][0]
-            )
-        )
+    steps = ["a seek, at first", "later", "an edit is saved", "new suggestions", "in all recordings"]
+    print_table(["seconds: median (longest)", *steps, "the server's memory"], table)
+    start = time.perf_counter()
+    model = kinetrace.train(write_table(folder / "all.csv", rows), size=240)  # as the page has tracked them
+    list(kinetrace.timeline_many(model, paths))
     print(f"From cached trajectories, train and timeline take {time.perf_counter() - start:.0f} s on the 32 minutes.")
 
 

@@ -5,7 +5,6 @@ import tomllib
 
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 import kinetrace
 from kinetrace.model.recipe import Recipe
@@ -21,14 +20,6 @@ def evaluation(clips, new_clips, tmp_path_factory):
     rows = [(path, NASTY if path.parent.name == "wave" else path.parent.name) for path in sorted(clips.glob("*/*"))]
     table = write_table(folder / "t.csv", "path,label", [*rows, (mislabelled, "jump"), ("<b>gone.mp4", "jump")])
     return kinetrace.evaluate(table, config=SMALL, diagnose=True, jobs=1)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.mark.parametrize("width", [1280, 360])

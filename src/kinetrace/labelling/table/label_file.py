@@ -127,7 +127,7 @@ class LabelFile:
         for row in rows:
             if (video := row.viewport.path) not in names:
                 names[video] = path_from(self.path.parent, video)
-            cells, (start, end) = dict(row.cells), row.segment[:2] if row.segment else ("", "")
+            cells, (start, end) = dict(row.cells), map(float, row.segment[:2]) if row.segment else ("", "")
             yield names[video], row.label, start, "" if end == np.inf else end, *map(cells.get, others)
 
     def _keep(self, content: bytes) -> None:
