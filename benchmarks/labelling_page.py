@@ -99,8 +99,10 @@ def key(page, name, *wanted):
 
 
 def edit(page, random):
-    """Label six seconds anywhere, with any class. The seek comes while the last edit's figure is being computed."""
-    sought, digit = seek(page, random), str(random.integers(1, 10))
+    """Label six seconds anywhere, with another class. The seek comes while the last edit's figure is being computed."""
+    sought, there = seek(page, random), page.locator("#on-screen li").all_inner_texts()
+    names = page.locator("#lane-names .name").all_inner_texts()
+    digit = random.choice([str(number) for number, name in enumerate(names, 1) if name not in there])
     page.keyboard.press(digit)
     for _ in range(6):
         key(page, "Shift+ArrowRight", "frame")

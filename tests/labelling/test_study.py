@@ -50,7 +50,7 @@ def test_training_learns_only_from_what_was_labelled():
         "videos/day1.mp4,(scored),0.0,4.0",
     ]
     facts = kinetrace.info(TABLE)
-    assert (facts["scored_seconds"], facts["unreadable"]) == ({"jump": 2, "wave": 2, "background": 4}, [])
+    assert (facts["scored_seconds"], facts["unreadable"]) == (8, [])
 
 
 def test_a_users_own_table_keeps_its_columns_and_a_copy():

@@ -45,7 +45,7 @@ class LabelFile:
         self._videos, self._source_fps = list(map(self.names.path, videos)), source_fps
         self.rows, self.headings, self._content = list[Row](), dict[str, str](), b""
         self.backup: Path | None = None
-        self._ours, self._is_foreign = Change(), False
+        self._ours, self._is_foreign = dict[Row, int](), False  # how many of each row our edits have left
         self.refresh()
 
     def refresh(self) -> bool:
@@ -66,7 +66,8 @@ class LabelFile:
                 return change
             with suppress(_ChangedMeanwhileError):
                 self._write(change.applied(self.rows))
-                self._ours = self._ours.then(change)
+                counts = Counter(self.rows)
+                self._ours |= {row: counts[row] for row in (*change.removed, *change.added)}
                 return change
 
     @property
@@ -75,17 +76,14 @@ class LabelFile:
         return self._undone_in(self.rows)
 
     def restore(self) -> Change:
-        ours = self._ours
-        change = self.change(self._undone_in)
-        self._ours = ours
-        return change
+        return self.change(self._undone_in)
 
     def accept_as_it_is(self) -> None:
-        self._ours = self._ours.then(self.undone.inverse())
+        counts = Counter(self.rows)
+        self._ours = {row: count for row, count in self._ours.items() if counts[row] == count}
 
     def _undone_in(self, rows: Sequence[Row]) -> Change:
-        present = Counter(rows)
-        return Change(self._ours.removed & present, self._ours.added - present)
+        return Change.between((row for row in rows if row in self._ours), Counter(self._ours).elements())
 
     def _on_disk(self) -> bytes:
         return read_bytes(self.path, max_bytes=MAX_BYTES) if self.path.exists() else b""

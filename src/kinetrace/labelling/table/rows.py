@@ -77,10 +77,6 @@ class Change:
     def inverse(self) -> "Change":
         return Change(self.added, self.removed)
 
-    def then(self, later: "Change") -> "Change":
-        removed, added = self.removed + later.removed, self.added + later.added
-        return Change(removed - added, added - removed)
-
     def fits(self, rows: Iterable[Row]) -> bool:
         return self.removed <= Counter(rows)
 
