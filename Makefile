@@ -53,6 +53,7 @@ pictures: demo
 	$(BIN)/kinetrace explain $(DEMO)-model.safetensors $(DEMO)-new-clips/wave/wave-01.mp4 -o docs/pictures/explain.gif
 	$(BIN)/kinetrace timeline $(DEMO)-model.safetensors $(DEMO)-new-recording.mp4 --truth $(DEMO)-new-recording.csv \
 		--plot docs/pictures/timeline.png
+	$(BIN)/python docs/pictures/labelling.py kinetrace-demo
 
 # The labelling page's linter and type checker. Users need neither.
 node_modules: package.json package-lock.json

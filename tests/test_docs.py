@@ -4,6 +4,7 @@ import ast
 import graphlib
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -14,7 +15,9 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
+from kinetrace.cli.app import app
 from kinetrace.model.methods import METHODS
 from kinetrace.model.recipe import Recipe
 from miniatures import lay_out
@@ -39,15 +42,17 @@ def having(language, slow=()):
 
 @pytest.fixture
 def readers_folder(page, clips, new_clips, model_file, tmp_path, monkeypatch):
-    """The files that the manual takes its reader to have. The guides make their own."""
+    """The files that the manual takes its reader to have. The tutorial makes its own."""
     monkeypatch.chdir(tmp_path)
-    if page.name in ("tutorial.md", "study.md"):
+    if page.name == "tutorial.md":
         return
     shutil.copytree(clips, "clips")
     shutil.copy(new_clips / "wave/person0_wave.mp4", "new.mp4")
     shutil.copy(model_file, "model.safetensors")
     rows = write_recording(tmp_path / "long.mp4", [("jump", 2), (None, 2), ("wave", 2)] * 2)
     write_table(tmp_path / "segments.csv", "path,label,start,end", rows)
+    (tmp_path / "videos").mkdir()
+    shutil.copy("long.mp4", "videos")
     lay_out("hmdb51", tmp_path / "hmdb51", clips)
     (tmp_path / "recipes").mkdir()
     for recipe in ROOT.glob("recipes/*"):
@@ -79,6 +84,13 @@ def test_commands(page, readers_folder, tmp_path):
     assert status == 0, log.read_text()[-2000:]
 
 
+@having("console")
+def test_commands_that_do_not_end_are_spelled_right(page):
+    for line in "".join(blocks(page, "console")).splitlines():
+        _, name, *arguments = shlex.split(line)
+        get_command(app).commands[name].make_context(name, arguments)
+
+
 def test_imports_point_only_up_the_architectures_list():
     layers = re.findall(r"^\| `(\w+)/`", (ROOT / "docs/architecture.md").read_text("utf-8"), re.MULTILINE)
     package = ROOT / "src/kinetrace"
@@ -88,6 +100,15 @@ def test_imports_point_only_up_the_architectures_list():
         allowed = layers[: layers.index(own) + 1] if own in layers else []
         used = set(re.findall(r"from kinetrace\.(\w+)", file.read_text("utf-8"))) & set(layers)
         assert used <= set(allowed), file
+
+
+def test_the_architecture_names_what_exists():
+    text, package = (ROOT / "docs/architecture.md").read_text("utf-8"), ROOT / "src/kinetrace"
+    for folder, file in re.findall(r"^\| `(\w+)/`.*`(\w+\.py)` \|$", text, re.MULTILINE):
+        assert (package / folder / file).is_file()
+    source = "".join(file.read_text("utf-8") for file in package.rglob("*.py"))
+    names = set(re.findall(r"`([A-Z]\w+|[a-z]+_\w+)`", text))
+    assert {name for name in names if not re.search(rf"(class|def) {name}\b|^{name}\b", source, re.MULTILINE)} == set()
 
 
 def test_no_files_import_each_other_in_a_circle():
