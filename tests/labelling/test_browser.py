@@ -2,6 +2,7 @@
 
 import csv
 import re
+import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +19,8 @@ from support import write_table, write_video
 pytestmark = pytest.mark.usefixtures("here")
 expect.set_options(timeout=90_000)
 
+TWO_ENTERS = """for (const _ of [1, 2])
+  document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter", bubbles: true }))"""
 NASTY = "<img src=x onerror=alert(1)> \"'&amp; 波"
 
 
@@ -47,10 +50,8 @@ def press(page, keys):
 
 
 def add_classes(page, *names):
-    for name in names:
-        press(page, "c")
-        page.keyboard.type(name)
-        press(page, "Enter")
+    page.keyboard.type("c" + "".join(f"{name}\n" for name in names))
+    press(page, "Escape")
 
 
 def rows(label=None, file="labels.csv"):
@@ -185,6 +186,48 @@ def test_by_mouse(browser):
         assert download.value.path().read_bytes() == Path("labels-files/bouts.csv").read_bytes()
 
 
+def test_the_loop_writes_only_what_was_seen(browser, recordings):
+    for number in range(2, 5):
+        shutil.copy("videos/day1.mp4", f"videos/day{number}.mp4")
+    truth = [(f"videos/{path.name}", *rest) for path, *rest in recordings[1] if path.stem == "day0"]
+    write_table(Path("labels.csv"), "path,label,start,end", [*truth, ("videos/day0.mp4", "(scored)", 0, 32)])
+
+    def scored_seconds():
+        return sum(end - start for *_, start, end in rows("(scored)")) - 32
+
+    def watch():
+        expect(page.locator("#play")).to_have_text("Play")
+        return page.inner_text("#guide")
+
+    with labelling("videos") as server, opened(browser, server) as page:
+        suggestions(page)
+        press(page, "n")
+        first = watch()
+        assert "Suggested" in first
+        page.evaluate(TWO_ENTERS)
+        settle(page)
+        expect(page.locator("#message")).to_contain_text("look at it first")
+        assert (scored_seconds(), len(rows()) > len(truth)) == (4, True)
+        press(page, "z")
+        assert (watch(), scored_seconds(), len(rows())) == (first, 0, len(truth))
+
+        press(page, "ArrowDown x")
+        assert 0 < scored_seconds() <= 4
+        press(page, "z n n n")
+        assert "A check" in watch()
+        assert page.locator("#on-screen li").count() == 0
+        press(page, "Enter")
+        expect(page.locator("#message")).to_contain_text("nothing to accept")
+        press(page, "Shift+Digit2")
+        assert (scored_seconds(), [end - start for *_, start, end in rows("wave")][-1]) == (4, 4)
+
+        click(page, "day0.mp4")
+        page.mouse.click(*point(page, 1, 1))
+        expect(page.locator("#guide h2")).to_have_text("Your label: jump")
+        press(page, "Shift+ArrowRight Shift+ArrowRight 2 ArrowRight 2")
+        assert [label for _, label, start, _ in rows()[:2]] == ["jump", "wave"]
+
+
 def test_through_a_second_tab_an_outside_edit_a_kill_and_a_restart(browser, here):
     (here / "videos/day1.mp4").rename(here / "videos/<b>day1.mp4")
     (here / "videos/broken.mp4").write_text("no video")
@@ -227,10 +270,10 @@ def test_a_saved_model_suggests_at_once_and_the_figure_shows(browser, recordings
         expect(page.locator("#lane-names .name")).to_have_text(["jump", "squat", "wave"])
         assert {"jump", "wave"} <= {label for label, *_ in suggestions(page)}
         assert not Path("labels.csv").exists()
-    for number in range(2, 6):
+    for number in range(2, 10):
         Path(f"videos/day{number}.mp4").write_bytes(Path(f"videos/day{number % 2}.mp4").read_bytes())
     truth = [
-        (f"videos/day{n}.mp4", *rest) for n in range(6) for path, *rest in recordings[1] if path.stem == f"day{n % 2}"
+        (f"videos/day{n}.mp4", *rest) for n in range(10) for path, *rest in recordings[1] if path.stem == f"day{n % 2}"
     ]
     write_table(Path("labels.csv"), "path,label,start,end", truth)
     with labelling("videos") as server, opened(browser, server) as page:

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from kinetrace import KinetraceError
 from kinetrace.data.clips import SCORED, Segment
 from kinetrace.data.spans import covered, union
-from kinetrace.labelling.table.edits import Edit, Editor, usual_cells
+from kinetrace.labelling.table.completing import region_cells, splitting_cells, with_markers
+from kinetrace.labelling.table.edits import Edit, Editor
 from kinetrace.labelling.table.marks import Bout, Marks, have_overlaps
 from kinetrace.labelling.table.rows import Change, Row
 from kinetrace.video.clock import Clock
@@ -30,7 +31,8 @@ def marks(rows):
 
 
 def edited(rows, may_overlap=False, **edit):
-    return Editor(VIDEO, CLOCK, {}, may_overlap=may_overlap).edited(marks(rows), Edit(**edit))
+    editor = Editor(VIDEO, CLOCK, marks(rows), lambda _: {}, may_overlap=may_overlap)
+    return with_markers(Change.between(rows, editor.edited(Edit(**edit))), rows).applied(rows)
 
 
 def row(label, start, end, **cells):
@@ -63,7 +65,7 @@ def test_edits_paint_a_grid_and_can_be_undone(steps, may_overlap):
         for name in "ab":
             assert np.array_equal(covered(found.scoring.bouts.get(name, union([])), MIDDLES), grid[name])
         assert np.array_equal(covered(found.scoring.known, MIDDLES), grid["a"] | grid["b"] | grid[SCORED])
-        assert have_overlaps(found.bouts) <= may_overlap
+        assert have_overlaps(rows) <= may_overlap
 
 
 def test_a_recording_that_counted_as_scored_stays_so():
@@ -93,9 +95,9 @@ def test_an_edit_that_does_not_fit_is_refused(edit):
 
 
 def test_new_rows_get_what_every_row_needs():
-    rows = [row("a", 1, 2, group="ann", fold="1", note="x")] * 2
+    rows = [row("a", 1, 9, group="ann", fold="1", note="x"), row("a", 20, 22, group="ann", fold="3")] * 2
     rows.append(Row(Viewport(Path("b.mp4")), "a", None, (("fold", "2"), ("group", "bo"))))
-    assert usual_cells(VIDEO, None, rows) == {"group": "ann", "fold": "1"}
-    assert usual_cells(Viewport(Path("c.mp4"), Box(1, 2, 30, 40)), "left", rows) == {
-        "group": "c", "fold": "2", "region": "left", "x": "1", "y": "2", "w": "30", "h": "40"
-    }  # fmt: skip
+    assert [splitting_cells(VIDEO, at, rows) for at in (12, 18)] == [{"group": "ann", "fold": fold} for fold in "13"]
+    new = Viewport(Path("c.mp4"), Box(1, 2, 30, 40))
+    assert splitting_cells(new, 0, rows) == {"group": "c", "fold": "2"}
+    assert region_cells(new, "left", rows) == {"region": "left", "x": "1", "y": "2", "w": "30", "h": "40"}

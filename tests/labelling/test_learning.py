@@ -16,7 +16,7 @@ from kinetrace.labelling.learning.checking import checks_of, figures
 from kinetrace.labelling.learning.choosing import Candidates, Chooser
 from kinetrace.labelling.learning.short_cells import ShortCells
 from kinetrace.labelling.learning.stretches import Stretches
-from kinetrace.labelling.learning.suggesting import Lesson, Opinion, Suggester
+from kinetrace.labelling.learning.suggesting import Lesson, SavedModelScores, Suggester
 from kinetrace.labelling.results import with_labels
 from kinetrace.labelling.table.marks import Marks
 from kinetrace.labelling.table.rows import Row
@@ -72,9 +72,9 @@ def test_nothing_is_suggested_until_two_things_were_seen():
 def test_a_saved_model_leads_until_the_labels_outweigh_it():
     """It has the two classes the wrong way round, and knows a third."""
     wrong = 0.9 * np.transpose([covered(BOUTS["b"], MIDDLES), covered(BOUTS["a"], MIDDLES), MIDDLES < 0])
-    opinion, truth = Opinion(("A", "b", "c"), wrong), covered(BOUTS["a"], MIDDLES)
-    assert np.array_equal(said(lesson(NONE, opinion=opinion))["b"], truth)
-    early, late = (said(lesson(union([(0, until)]), opinion=opinion)) for until in (60, SECONDS))
+    saved_scores, truth = SavedModelScores(("A", "b", "c"), wrong), covered(BOUTS["a"], MIDDLES)
+    assert np.array_equal(said(lesson(NONE, saved_scores=saved_scores))["b"], truth)
+    early, late = (said(lesson(union([(0, until)]), saved_scores=saved_scores)) for until in (60, SECONDS))
     assert early.keys() == {"a", "b", "c"}
     assert np.mean(early["b"] == truth) > 0.9
     assert np.mean(late["a"] == truth) > 0.9
@@ -97,7 +97,7 @@ def test_labels_that_the_video_does_not_show_get_a_poor_figure():
 def test_accepted_bouts_and_what_a_saved_model_has_seen_are_no_checks():
     assert checks_of(lesson(ALL)).sum() == STRETCHES.is_check.sum() > 10
     assert not checks_of(replace(lesson(ALL), scored=NONE)).any()
-    assert not checks_of(lesson(ALL, opinion=Opinion((), np.empty(0), ALL))).any()
+    assert not checks_of(lesson(ALL, saved_scores=SavedModelScores((), np.empty(0), ALL))).any()
 
 
 def test_next_takes_doubt_and_checks_and_never_the_same_twice():

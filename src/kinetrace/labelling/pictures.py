@@ -17,7 +17,7 @@ _QUALITY = 88
 _ROUNDING_SECONDS = 0.0005  # a table has milliseconds
 
 
-class Projector:
+class FrameSender:
     """Of one recording, for one tab."""
 
     def __init__(self, index: FrameIndex, box: Box | None, threads: int) -> None:

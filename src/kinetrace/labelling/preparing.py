@@ -18,8 +18,8 @@ from kinetrace.labelling.background import Chore
 from kinetrace.labelling.learning.settling import settled
 from kinetrace.labelling.learning.short_cells import Basis
 from kinetrace.labelling.learning.stretches import Stretches
-from kinetrace.labelling.learning.suggesting import Opinion
-from kinetrace.labelling.recordings import Listed
+from kinetrace.labelling.learning.suggesting import SavedModelScores
+from kinetrace.labelling.recordings import OpenRecording
 from kinetrace.model.model import Model
 from kinetrace.model.recipe import Recipe
 from kinetrace.timelines.timeline import timeline
@@ -43,7 +43,7 @@ class Preparer:
 
     def __init__(
         self,
-        recordings: Sequence[Listed],
+        recordings: Sequence[OpenRecording],
         recipe: Recipe,
         model: Model | None,
         runtime: Runtime,
@@ -52,17 +52,11 @@ class Preparer:
         on_progress: Callable[[], None],
         on_cells: Callable[[], None],
     ) -> None:
-        self._recordings, self.recipe, self._model, self._runtime, self._lock = recordings, recipe, model, runtime, lock
-        self._on_progress, self._on_cells, self._videos = (
-            on_progress,
-            on_cells,
-            {r.video.path: r.video for r in recordings},
-        )
-        self._tracked, self._all_tracked, self.is_settled = (
-            dict[Listed, Selection](),
-            threading.Event(),
-            threading.Event(),
-        )
+        self.recipe, self.is_settled = recipe, threading.Event()
+        self._recordings, self._model, self._runtime, self._lock = recordings, model, runtime, lock
+        self._on_progress, self._on_cells = on_progress, on_cells
+        self._videos = {each.video.path: each.video for each in recordings}
+        self._tracked, self._all_tracked = dict[OpenRecording, Selection](), threading.Event()
         self._basis: Basis | None = None
         self._basis_steps = 0.0
         self.tracking = Chore("Tracking", self._track, on_progress)
@@ -81,7 +75,9 @@ class Preparer:
             recording.video.read = 1.0
             if isinstance(found, InputError):
                 store.fail(recording.video.path, found)
-            elif found.summary.clock and not found.too_short:
+            elif found.too_short:
+                _log.warning("%s: %s", recording.video.path, self.recipe.analysis.too_short)
+            elif found.summary.clock:
                 self._tracked[recording] = found
                 self.describing.ask()
             self._on_progress()
@@ -105,10 +101,10 @@ class Preparer:
         for recording, video in tracked.items():
             if self._basis and not recording.cells:
                 cells = self._basis.cells(video, self._runtime)
-                recording.opinion, recording.cells = self._opinion(recording, video, cells.middles), cells
+                recording.saved_scores, recording.cells = self._saved_scores(recording, video, cells.middles), cells
                 self._on_cells()
 
-    def _describe_anew(self, tracked: dict[Listed, Selection], steps: float) -> None:
+    def _describe_anew(self, tracked: dict[OpenRecording, Selection], steps: float) -> None:
         """Cells of two bases must never meet in one head, so those that there are change at once."""
         videos = [
             (v, Stretches.of(r.viewport, required_clock(v.summary.clock, r.video.path))) for r, v in tracked.items()
@@ -124,15 +120,15 @@ class Preparer:
                 recording.cells = own
         self._on_cells()
 
-    def _opinion(self, recording: Listed, video: Selection, times: np.ndarray) -> Opinion | None:
+    def _saved_scores(self, recording: OpenRecording, video: Selection, times: np.ndarray) -> SavedModelScores | None:
         if not (model := self._model):
             return None
         try:
             found = timeline(
                 model, recording.video.path, region=recording.box, whole_frame=True, **self._runtime.options()
             )
-        except InputError as error:
-            _log.error("%s", error)
+        except KinetraceError as error:
+            _log.error("the saved model gives no suggestions: %s", error)
             return None
         scores = [np.interp(times, found.times, found.scores[:, model.classes.index(name)]) for name in model.actions]
-        return Opinion(model.actions, np.transpose(scores), union(trained_stretches(model, video.summary)))
+        return SavedModelScores(model.actions, np.transpose(scores), union(trained_stretches(model, video.summary)))

@@ -24,7 +24,7 @@ class Frame(_Request):
     size: _Count
 
 
-class Change(_Request):
+class EditLabels(_Request):
     recording: _Count
     edit: Edit
 
@@ -74,7 +74,7 @@ class Save(_Request):
 Request: TypeAlias = (
     Open
     | Frame
-    | Change
+    | EditLabels
     | Undo
     | Redo
     | Next

@@ -1,6 +1,5 @@
 """The model that the labels give, and the tables of the whole study."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -16,9 +15,10 @@ from kinetrace.execution.overwriting import check_replaceable, is_stamped
 from kinetrace.execution.runtime import Runtime
 from kinetrace.labelling.background import Chore
 from kinetrace.labelling.preparing import Preparer
-from kinetrace.labelling.recordings import Listed
+from kinetrace.labelling.recordings import OpenRecording
 from kinetrace.labelling.table.label_file import LabelFile
 from kinetrace.labelling.table.marks import Marks
+from kinetrace.labelling.table.rows import Row
 from kinetrace.model.model import Model
 from kinetrace.model.training import train
 from kinetrace.report.study_tables import check_bin, write_summary
@@ -30,9 +30,7 @@ from kinetrace.timelines.scores import Interval
 from kinetrace.timelines.timeline import timeline_many
 from kinetrace.timelines.truth import within
 
-_log = logging.getLogger("kinetrace")
-
-MODEL, BOUTS, SUMMARY = FILES = ("model.safetensors", "bouts.csv", "summary.csv")
+MODEL, BOUTS, SUMMARY = "model.safetensors", "bouts.csv", "summary.csv"
 
 
 class Results:
@@ -42,56 +40,65 @@ class Results:
     ----------
     step, share
         What is being done, and how much of that is.
-    written, error
-        Of the last run.
+    written, left_out, error
+        Of the last run: the files, why some videos or rows are not in them, and why it has failed.
     """
 
     def __init__(
         self,
         table: LabelFile,
-        recordings: Sequence[Listed],
+        recordings: Sequence[OpenRecording],
         preparer: Preparer,
+        given: Model | None,
         runtime: Runtime,
         on_change: Callable[[], None],
     ) -> None:
-        self._table, self._recordings, self._preparer, self._on_change = table, recordings, preparer, on_change
-        self._runtime, self.chore = replace(runtime, progress=self._progress), Chore("Saving", self._save, on_change)
-        self._trained: tuple[object, Model] | None = None
-        self._wanted: tuple[bool, float | None] = (False, None)
-        self.step, self.share, self.written, self.error = "", 0.0, list[str](), ""
+        self._table, self._recordings, self._preparer, self._given = table, recordings, preparer, given
+        self._runtime, self._on_change = replace(runtime, progress=self._progress), on_change
+        self._trained: Model | None = None
+        self._learned_rows = list[Row]()
+        self._tables = False
+        self._bin_seconds: float | None = None
+        self.chore = Chore("Saving", self._save, on_change)
+        self.step, self.share = "", 0.0
+        self.written, self.left_out, self.error = list[str](), list[str](), ""
 
     def ask(self, *, tables: bool, bin_seconds: float | None) -> None:
+        """With no labels, the tables are those of the model that was given."""
         check_bin(bin_seconds)
         if self.chore.is_busy:
             raise KinetraceError("a model is being saved already")
-        self._wanted, self.step, self.share, self.written, self.error = (tables, bin_seconds), "Training", 0.0, [], ""
+        if not (self._table.rows or (tables and self._given)):
+            raise KinetraceError("there are no labels to learn from yet")
+        self._tables, self._bin_seconds = tables, bin_seconds
+        self.step, self.share = "Training", 0.0
+        self.written, self.left_out, self.error = [], [], ""
         self.chore.ask()
 
     @property
     def is_outdated(self) -> bool:
-        return bool(self._trained and self._trained[0] != self._table.rows)
+        return bool(self.written) and self._learned_rows != self._table.rows
 
     def path_of(self, name: str) -> Path:
         return self._table.folder / name
 
     def _save(self) -> None:
-        (tables, bin_seconds), rows = self._wanted, self._table.rows
         try:
-            if not rows:
-                raise KinetraceError("there are no labels to learn from yet")
-            check_replaceable(self.path_of(MODEL), "model")
-            self._preparer.is_settled.wait()
-            if not self._trained or self.is_outdated:
-                self._trained = (
-                    rows,
-                    train(self._table.path, config=self._preparer.recipe.table(), **self._runtime.options()),
-                )
-            self._trained[1].save(self.path_of(MODEL))
-            self.written = [MODEL]
-            if tables:
-                self._write_tables(self._trained[1], bin_seconds)
-        except KinetraceError as error:
-            self.error = str(error)
+            model = self._saved_model() if self._table.rows or not self._given else self._given
+            if self._tables:
+                self._write_tables(model, self._bin_seconds)
+        except Exception as error:  # whatever it was, the dialog must say so
+            self.error = str(error) if isinstance(error, KinetraceError) else repr(error)
+
+    def _saved_model(self) -> Model:
+        check_replaceable(self.path_of(MODEL), "model")
+        self._preparer.is_settled.wait()
+        if not self._trained or self._learned_rows != self._table.rows:
+            self._trained, self._learned_rows = None, self._table.rows
+            self._trained = train(self._table.path, config=self._preparer.recipe.table(), **self._runtime.options())
+        self._trained.save(self.path_of(MODEL))
+        self.written, self.left_out = [MODEL], list(map(str, self._trained.skipped))
+        return self._trained
 
     def _write_tables(self, model: Model, bin_seconds: float | None) -> None:
         found = list(self._progress(self._timelines(model), "Judging the recordings", len(self._recordings)))
@@ -103,7 +110,7 @@ class Results:
             bouts.unlink()
         write_timeline_csv(found, bouts)
         write_summary(found, self.path_of(SUMMARY), bin_seconds)
-        self.written = list(FILES)
+        self.written = [*self.written, BOUTS, SUMMARY]
 
     def _timelines(self, model: Model) -> Iterator[Timeline]:
         """Videos that have the same regions are judged in one go."""
@@ -116,7 +123,7 @@ class Results:
             paths = list(dict.fromkeys(each.video.path for each in recordings))
             for found, each in zip(timeline_many(model, paths, regions=regions, **options), recordings, strict=True):
                 if isinstance(found, InputError):
-                    _log.error("%s", found)
+                    self.left_out.append(str(found))
                 else:
                     yield with_labels(found, each.marks) if each.marks else found
 

@@ -101,7 +101,7 @@ def serving(study: Study, port: int = 0) -> Iterator[Addresses]:
 
     def watch_table() -> None:
         while not stop.wait(_LOOK_SECONDS):
-            study.refresh()
+            study.labels.refresh()
 
     with listener, single_threaded_libraries():
         listening.start()

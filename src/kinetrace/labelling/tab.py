@@ -8,9 +8,11 @@ import msgspec
 from kinetrace.errors import KinetraceError
 from kinetrace.labelling import requests as ask
 from kinetrace.labelling import views
-from kinetrace.labelling.pictures import Projector
-from kinetrace.labelling.recordings import Listed
-from kinetrace.labelling.study import Step, Study
+from kinetrace.labelling.labels import Step
+from kinetrace.labelling.pictures import FrameSender
+from kinetrace.labelling.recordings import OpenRecording
+from kinetrace.labelling.study import Study
+from kinetrace.labelling.table.rows import Change
 
 
 class Tab:
@@ -19,7 +21,7 @@ class Tab:
     def __init__(self, study: Study) -> None:
         self._study, self._done, self._undone = study, list[Step](), list[Step]()
         self._shown: int | None = None
-        self._projector: tuple[int, Projector] | None = None
+        self._frames: tuple[int, FrameSender] | None = None
         self._told_overview, self._told_lanes = b"", tuple[object, ...]()
 
     def news(self) -> Iterator[bytes]:
@@ -30,23 +32,27 @@ class Tab:
             yield overview
         if shown is not None:
             recording = study.recordings[shown]
-            sources = (recording.marks, recording.judgement and recording.judgement.scores, tuple(study.classes.names))
+            sources = (
+                recording.marks,
+                recording.judgement and recording.judgement.scores,
+                tuple(study.labels.classes.names),
+            )
             if sources != self._told_lanes:
                 self._told_lanes = sources
                 yield msgspec.json.encode(views.lanes(study, shown))
 
     def picture(self, request: ask.Frame) -> bytes:
-        if not self._projector or self._projector[0] != request.recording:
+        if not self._frames or self._frames[0] != request.recording:
             self.close()
             recording = self._recording(request.recording)
-            projector = Projector(self._study.open(recording), recording.box, min(self._study.runtime.jobs, 4))
-            self._projector = request.recording, projector
-        return self._projector[1].picture(request.id, request.seconds, request.step, request.size)
+            frames = FrameSender(self._study.open(recording), recording.box, min(self._study.runtime.jobs, 4))
+            self._frames = request.recording, frames
+        return self._frames[1].picture(request.id, request.seconds, request.step, request.size)
 
     def close(self) -> None:
-        if self._projector:
-            self._projector[1].close()
-        self._projector = None
+        if self._frames:
+            self._frames[1].close()
+        self._frames = None
 
     def answer(self, request: ask.Request) -> dict[str, Any]:
         study = self._study
@@ -54,8 +60,9 @@ class Tab:
             case ask.Open():
                 study.open(recording := self._recording(request.recording))
                 self._shown, self._told_lanes, study.loop.first = request.recording, (), recording
-            case ask.Change():
-                self._did(study.edit(self._recording(request.recording), request.edit))
+            case ask.EditLabels():
+                recording = self._recording(request.recording)
+                self._did(study.labels.edit(recording, study.open(recording).clock, request.edit))
             case ask.Undo():
                 return self._take_back(self._done, self._undone, "undo")
             case ask.Redo():
@@ -63,22 +70,22 @@ class Tab:
             case ask.Next():
                 return self._next()
             case ask.AddClass():
-                study.add_class(request.name)
+                study.labels.add_class(request.name)
             case ask.RenameClass():
-                self._did(study.rename_class(request.name, request.new_name))
+                self._did(study.labels.rename_class(request.name, request.new_name))
             case ask.RemoveClass():
-                study.remove_class(request.name)
+                study.labels.remove_class(request.name)
             case ask.AllowOverlaps():
-                study.allow_overlaps(request.allowed)
+                study.labels.allow_overlaps(request.allowed)
             case ask.Restore():
-                self._did(study.restore())
+                study.labels.restore()
             case ask.AcceptFile():
-                study.accept_file()
+                study.labels.accept_file()
             case ask.Save():
                 study.results.ask(tables=request.tables, bin_seconds=request.bin_seconds)
         return {}
 
-    def _recording(self, number: int) -> Listed:
+    def _recording(self, number: int) -> OpenRecording:
         if number >= len(self._study.recordings):
             raise KinetraceError(f"there is no recording number {number}")
         return self._study.recordings[number]
@@ -92,18 +99,12 @@ class Tab:
         """Says where the change lay, so that the page can show it."""
         if not source:
             raise KinetraceError(f"there is nothing to {verb}")
-        self._study.repeat(step := source[-1].inverse())
+        self._study.labels.repeat(step := source[-1].inverse())
         source.pop()
         target.append(step)
-        rows = [*step.change.removed, *step.change.added]
-        edges = [
-            {time for row in own if row.segment for time in row.segment[:2]}
-            for own in (step.change.removed, step.change.added)
-        ]
-        numbers = [n for n, each in enumerate(self._study.recordings) if rows and each.viewport == rows[0].viewport]
-        if step.renamed or not numbers:
-            return {}
-        return {"recording": numbers[0], "start": min((edges[0] ^ edges[1]) - {0} or edges[0] | edges[1], default=0)}
+        touched = {row.viewport for row in (*step.change.removed, *step.change.added)}
+        numbers = [number for number, each in enumerate(self._study.recordings) if each.viewport in touched]
+        return {"recording": numbers[0], "start": _first_time(step.change)} if numbers and not step.is_of_class else {}
 
     def _next(self) -> dict[str, Any]:
         if not (choice := self._study.loop.next()):
@@ -112,3 +113,9 @@ class Tab:
         assert stretches
         start, end = stretches.spans[choice.stretch].tolist()
         return {"recording": choice.recording, "start": start, "end": end, "reason": choice.reason}
+
+
+def _first_time(change: Change) -> float:
+    """The first edge that has moved; or if none has, the first of the rows."""
+    old, new = ({time for row in rows for time in (row.segment or ())[:2]} for rows in (change.removed, change.added))
+    return min(old ^ new or old, default=0.0)

@@ -7,7 +7,7 @@ import numpy as np
 from kinetrace.data.clips import class_named
 from kinetrace.data.spans import total, union, without
 from kinetrace.labelling.learning.checking import LEAST_CHECKS
-from kinetrace.labelling.recordings import Listed
+from kinetrace.labelling.recordings import OpenRecording
 from kinetrace.labelling.study import Study
 from kinetrace.text import printable
 from kinetrace.timelines.agreement import spans_of
@@ -18,39 +18,41 @@ _SLIVER_SECONDS = 0.15  # a cell seldom ends where a user's bout does
 
 
 def overview(study: Study) -> dict[str, Any]:
-    results, loop, preparer, table = study.results, study.loop, study.preparer, study.table
+    results, loop, preparer, table = study.results, study.loop, study.preparer, study.labels.table
     return {
         "type": "overview",
         "table": printable(table.path),
         "folder": printable(table.folder),
-        "unreadable": printable(study.unreadable),
-        "undone": len(study.undone),
+        "unreadable": printable(study.labels.unreadable),
+        "overwritten": study.labels.overwritten,
         "backup": printable(table.backup or ""),
-        "classes": study.classes.names,
-        "hasOverlaps": study.has_overlaps,
-        "allowsOverlaps": study.allows_overlaps,
+        "classes": study.labels.classes.names,
+        "hasOverlaps": study.labels.has_overlaps,
+        "allowsOverlaps": study.labels.allows_overlaps,
         "recordings": list(map(_entry, study.recordings)),
         "tracking": preparer.tracking.is_busy,
         "describing": preparer.describing.is_busy,
         "learning": loop.learning.is_busy,
         "suggests": any(each.judgement for each in study.recordings),
+        "hasSavedModel": study.model is not None,
         "checks": loop.checks,
         "leastChecks": LEAST_CHECKS,
         "figures": loop.figures,
         "saving": {"step": results.step, "share": round(results.share, 2)} if results.chore.is_busy else None,
         "written": results.written,
+        "leftOut": list(map(printable, dict.fromkeys(results.left_out[:_MOST_NOTICES]))),
         "outdated": results.is_outdated,
         "saveError": printable(results.error),
         "notices": list(map(printable, study.notices.texts[-_MOST_NOTICES:])),
     }
 
 
-def _entry(recording: Listed) -> dict[str, Any]:
+def _entry(recording: OpenRecording) -> dict[str, Any]:
     video, marks = recording.video, recording.marks
     return {
         "name": recording.name,
         "seconds": video.index and video.index.clock.recorded_seconds,
-        "scored": total(marks.scoring.known) if marks else 0,
+        "labelled": total(marks.scoring.known) if marks else 0,
         "read": round(video.read, 2),
         "ready": recording.cells is not None,
         "error": printable(video.error.cause) if video.error else "",
@@ -67,7 +69,7 @@ def lanes(study: Study, number: int) -> dict[str, Any]:
     if judgement:
         found, scoring = find_intervals(judgement.scores, Limits.of(judgement.scores.actions)), marks.scoring
         for action in judgement.scores.actions:
-            if name := class_named(action, study.classes.names):
+            if name := class_named(action, study.labels.classes.names):
                 own = union([*marks.scored, *scoring.bouts.get(name, ())])
                 spans = spans_of(found, action)
                 unscored = without(spans, scoring.known if judgement.scores.exclusive else own).round(3)
@@ -82,5 +84,6 @@ def lanes(study: Study, number: int) -> dict[str, Any]:
         "scored": marks.scored.tolist(),
         "suggestions": suggestions,
         "guesses": guesses,
+        "judged": judgement is not None,
         "faults": list(map(printable, marks.faults[:_MOST_NOTICES])),
     }

@@ -128,6 +128,18 @@ class Videos:
         return self._listings[folder]
 
 
+def may_name(name: str, video: Path) -> bool:
+    """Whether the folders in a name, if it has any, are those in which a video lies.
+
+    Examples
+    --------
+    >>> [may_name(name, Path("/lab/mouse2/cam.mp4")) for name in ("cam", "Mouse2/cam.mp4", "mouse1/cam.mp4")]
+    [True, True, False]
+    """
+    parts = _parts(name)
+    return _shared_folders(parts, _folded_parts(video.absolute())) >= len(parts) - 1
+
+
 def _below(folder: Path, depth: int, seen: set[Path]) -> Iterator[Path]:
     """Videos, and folders, which may be of frames."""
     with suppress(InputError, OSError):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kinetrace.data.spans import common, covered, seconds_within, total, union, without
+from kinetrace.data.spans import common, covered, total, union, without
 from kinetrace.features.footage import TEST_MARGIN_SECONDS
 from kinetrace.labelling.learning.suggesting import Judgement, Lesson, Suggester
 from kinetrace.timelines.intervals import Limits, likeliest
@@ -29,9 +29,10 @@ class Figure:
 
 def checks_of(lesson: Lesson) -> np.ndarray:
     """Whether each stretch is a check that is scored, and that no saved model was trained on."""
-    stretches = lesson.stretches
-    unseen = seconds_within(lesson.opinion.seen, stretches.spans) == 0 if lesson.opinion else True
-    return stretches.is_check & stretches.within(lesson.scored) & unseen
+    stretches = (
+        lesson.stretches.without_checks_in(lesson.saved_scores.seen) if lesson.saved_scores else lesson.stretches
+    )
+    return stretches.is_check & stretches.within(lesson.scored)
 
 
 def figures(lessons: Sequence[Lesson], *, multi_label: bool) -> Iterator[Figure]:
@@ -58,32 +59,38 @@ def _clear_of_checks(lesson: Lesson, share: float, seed: int) -> Lesson:
 
 def _figure(judged: Sequence[tuple[Lesson, np.ndarray, Judgement]], seconds: float) -> Figure:
     names = sorted({name for lesson, _, found in judged for name in (*lesson.scoring.bouts, *found.scores.actions)})
-    counts = np.vstack([_counts(*each, names) for each in judged]).astype(float)
-    random, flat = np.random.default_rng(0), counts.reshape(len(counts), -1)
-    resampled = random.multinomial(len(counts), np.full(len(counts), 1 / len(counts)), _RESAMPLES) @ flat
-    low, high = np.percentile(np.nanmean(_f1(resampled.reshape(-1, *counts.shape[1:])), axis=1), [2.5, 97.5]).tolist()
-    totals = counts.sum(axis=0)
-    f1, (right, every) = _f1(totals), totals[-1, :2]
-    shown = {name: float(own) for name, own, (true, _, _) in zip(names, f1, totals, strict=False) if true}
-    return Figure(round(seconds, 1), float(right / max(every, 1)), float(np.nanmean(f1)), (low, high), shown)
+    true, said, firsts = _cells_of_checks(judged, names)
+    counts = np.add.reduceat(np.stack([true, said, true & said], axis=2), firsts, dtype=float)
+    draws = np.random.default_rng(0).multinomial(len(counts), np.full(len(counts), 1 / len(counts)), _RESAMPLES)
+    low, high = np.percentile(np.nanmean(_f1(np.tensordot(draws, counts, 1)), axis=1), [2.5, 97.5]).tolist()
+    f1 = _f1(counts.sum(axis=0))
+    return Figure(
+        seconds=round(seconds, 1),
+        frame_accuracy=float((true == said).all(axis=1).mean()),
+        mean_f1=float(np.nanmean(f1)),
+        mean_f1_interval=(low, high),
+        f1={name: float(f1[column]) for column, name in enumerate(names) if true[:, column].any()},
+    )
 
 
-def _counts(lesson: Lesson, checks: np.ndarray, found: Judgement, names: Sequence[str]) -> np.ndarray:
-    """For each check, the cells that are true, found and both, by class and for background; last, right and all."""
-    numbers = lesson.stretches.number_at(lesson.cells.middles)
-    inside, actions = checks[numbers], found.scores.actions
-    middles = lesson.cells.middles[inside]
-    true = np.transpose([covered(lesson.scoring.bouts.get(name, union([])), middles) for name in names])
-    said = np.zeros_like(true)
-    said[:, list(map(names.index, actions))] = likeliest(found.scores, Limits.of(actions))[inside]
-    true, said = (np.c_[own, ~own.any(axis=1)] for own in (true, said))
-    right = np.c_[(true == said).all(axis=1), np.ones((len(true), 2), np.bool_)]
-    counts = np.zeros((len(checks), len(names) + 2, 3), np.int64)
-    np.add.at(counts, numbers[inside], np.hstack([np.stack([true, said, true & said], axis=2), right[:, None]]))
-    return counts[checks]
+def _cells_of_checks(
+    judged: Sequence[tuple[Lesson, np.ndarray, Judgement]], names: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """What is true and what is said in each, for every class and then background; and each check's first cell."""
+    true, said, is_first = [], [], []
+    for lesson, checks, found in judged:
+        numbers = lesson.stretches.number_at(lesson.cells.middles)
+        inside, actions = checks[numbers], found.scores.actions
+        bouts = [lesson.scoring.bouts.get(name, union([])) for name in names]
+        true.append(np.transpose([covered(own, lesson.cells.middles[inside]) for own in bouts]))
+        said.append(np.zeros_like(true[-1]))
+        said[-1][:, list(map(names.index, actions))] = likeliest(found.scores, Limits.of(actions))[inside]
+        is_first.append(np.diff(numbers[inside], prepend=-1) > 0)
+    all_true, all_said = (np.c_[own, ~own.any(axis=1)] for own in map(np.vstack, (true, said)))
+    return all_true, all_said, np.flatnonzero(np.concatenate(is_first))
 
 
 def _f1(counts: np.ndarray) -> np.ndarray:
-    """NaN for a class that is neither true nor found."""
-    true, found, both = np.moveaxis(counts[..., :-1, :], -1, 0)
+    """From the cells that are true, found and both. NaN for a class that has none."""
+    true, found, both = np.moveaxis(counts, -1, 0)
     return 2 * both / np.where(true + found, true + found, np.nan)

@@ -1,7 +1,7 @@
 """The stretches into which a recording is cut for labelling, and the fifth of them that is set aside for checks."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -24,7 +24,7 @@ class Stretches:
     spans
         (n, 2), in seconds. The last before a gap or the end takes what is left.
     is_check
-        Whether each is set aside. That is drawn from the video's name, so no model and no label has a say in it.
+        Whether each is set aside. That is drawn from the video's name and size, so no model has a say in it.
     """
 
     spans: np.ndarray
@@ -36,9 +36,13 @@ class Stretches:
         for start, end in clock.recorded:
             starts = start + STRETCH_SECONDS * np.arange(max(round((end - start) / STRETCH_SECONDS), 1))
             spans.append(np.c_[starts, np.r_[starts[1:], end]].round(3))
-        name = hashlib.sha256(ascii([viewport.path.absolute().name, viewport.box, seed]).encode()).digest()
+        size = viewport.path.stat().st_size if viewport.path.is_file() else clock.frames
+        name = hashlib.sha256(ascii([viewport.path.absolute().name, size, viewport.box, seed]).encode()).digest()
         luck = np.random.default_rng(int.from_bytes(name)).random(sum(map(len, spans)))
         return cls(np.vstack(spans), luck < 1 / CHECK_EVERY)
+
+    def without_checks_in(self, spans: np.ndarray) -> Self:
+        return replace(self, is_check=self.is_check & (seconds_within(spans, self.spans) <= _LEEWAY_SECONDS))
 
     def done(self, known: np.ndarray, scored: np.ndarray) -> np.ndarray:
         """A bout is not enough for a check. Users accept the suggestions that are right, and those would flatter."""

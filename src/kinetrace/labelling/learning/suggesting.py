@@ -16,7 +16,7 @@ from kinetrace.timelines.scores import Scores
 _SAVED_MODEL_SECONDS = 300  # it counts as so much labelling
 
 
-class Opinion(NamedTuple):
+class SavedModelScores(NamedTuple):
     """What a saved model says of a recording: (cells, actions) probabilities, and the spans that it was trained on."""
 
     actions: tuple[str, ...]
@@ -35,7 +35,7 @@ class Lesson:
     stretches: Stretches
     scoring: Scoring
     scored: np.ndarray
-    opinion: Opinion | None = None
+    saved_scores: SavedModelScores | None = None
 
 
 class Judgement(NamedTuple):
@@ -62,26 +62,30 @@ class Suggester:
 
     def judge(self, lesson: Lesson) -> Judgement | None:
         """The doubt is from before decoding, which is sure of whole stretches on little evidence."""
-        if self.head and lesson.opinion:
+        if self.head and lesson.saved_scores:
             alone, decoded = self.head.probabilities(lesson.cells)
-            (actions, alone), (_, decoded) = (self._blended(own, lesson.opinion) for own in (alone, decoded))
+            (actions, alone), (_, decoded) = (self._blended(own, lesson.saved_scores) for own in (alone, decoded))
         elif self.head:
             actions, (alone, decoded) = self.head.actions, self.head.probabilities(lesson.cells)
-        elif lesson.opinion:
-            actions, alone, decoded = lesson.opinion.actions, lesson.opinion.probabilities, lesson.opinion.probabilities
+        elif lesson.saved_scores:
+            actions, alone, decoded = (
+                lesson.saved_scores.actions,
+                lesson.saved_scores.probabilities,
+                lesson.saved_scores.probabilities,
+            )
         else:
             return None
         return Judgement(
             Scores.of_whole(lesson.cells.seconds, decoded, actions, not self.multi_label), self._doubts(alone)
         )
 
-    def _blended(self, own: np.ndarray, opinion: Opinion) -> tuple[tuple[str, ...], np.ndarray]:
+    def _blended(self, own: np.ndarray, saved_scores: SavedModelScores) -> tuple[tuple[str, ...], np.ndarray]:
         """Of a class that only one of the two knows, the other has no say."""
         assert self.head
-        theirs = [class_named(name, self.head.actions) or name for name in opinion.actions]
+        theirs = [class_named(name, self.head.actions) or name for name in saved_scores.actions]
         actions = tuple(dict.fromkeys([*self.head.actions, *theirs]))
         ours, saved = np.zeros((2, len(own), len(actions)))
-        ours[:, : own.shape[1]], saved[:, list(map(actions.index, theirs))] = own, opinion.probabilities
+        ours[:, : own.shape[1]], saved[:, list(map(actions.index, theirs))] = own, saved_scores.probabilities
         only_ours, only_saved = ~np.isin(actions, theirs), ~np.isin(actions, self.head.actions)
         if self.multi_label:
             weights = np.where(only_ours, 1, np.where(only_saved, 0, self.weight))

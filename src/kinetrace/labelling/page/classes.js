@@ -84,6 +84,9 @@ byId("new-class").addEventListener("submit", (event) => {
   const name = typed.value;
   event.preventDefault();
   typed.value = "";
-  typed.blur();
-  perform(() => ask("AddClass", { name }));
+  if (name.trim()) perform(() => ask("AddClass", { name }));
+  else typed.blur();
 });
+
+typed.addEventListener("focus", () => typed.setAttribute("placeholder", "Name, or Esc"));
+typed.addEventListener("blur", () => typed.setAttribute("placeholder", "New class (C)"));

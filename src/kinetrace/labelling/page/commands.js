@@ -1,6 +1,6 @@
 /** Every command with its keys. Buttons name one in `data-command`, and the list of keys is made from this. */
 
-/** @import {Moment} from "./editing.js" */
+/** @import {Moment} from "./types.d.ts" */
 /** @typedef {{keys: string[], help: string, run: (moment: Moment) => unknown}} Command */
 
 import { byId, element } from "./dom.js";
@@ -9,7 +9,7 @@ import * as move from "./moving.js";
 import { CLASS_KEYS } from "./names.js";
 import { changeSpeed, play, seek, stoppingAt } from "./player.js";
 import { isBusy, report, run } from "./queue.js";
-import { classes, state } from "./state.js";
+import { classes, state, update } from "./state.js";
 import { showTimes, zoom } from "./view.js";
 
 /**
@@ -89,6 +89,9 @@ const GROUPS = {
       "the next recording",
       leaving(() => move.open(state.recording + 1)),
     ),
+    brighter: command("B", "brighten the picture", () =>
+      update({ brightness: state.brightness < 8 ? 2 * state.brightness : 1 }),
+    ),
     notices: command("!", "notes on the videos and the table", dialog("notices")),
     help: command("?", "these keys", dialog("help")),
   },
@@ -103,8 +106,8 @@ const KEY_NAMES = { " ": "Space", Escape: "Esc", ArrowLeft: "←", ArrowRight: "
  * @param {Command["run"]} action
  */
 export function perform(action) {
-  const moment = state.playing ? state.frame : null;
-  run(() => action(moment ?? state.frame));
+  const [frame, givenAt] = [state.playing ? state.frame : null, performance.now()];
+  run(() => action({ ...(frame ?? state.frame), givenAt }));
 }
 
 /**
@@ -135,7 +138,7 @@ function nameOf(event) {
 function actionOf(name) {
   const label = classes()[CLASS_KEYS.indexOf(name.replace(/^Shift\+/, ""))];
   if (label === undefined) return [...COMMANDS.values()].find(({ keys }) => keys.includes(name))?.run;
-  return name.startsWith("Shift+") ? () => edit.give(label) : (moment) => edit.mark(label, moment);
+  return name.startsWith("Shift+") ? (moment) => edit.give(label, moment) : (moment) => edit.mark(label, moment);
 }
 
 document.addEventListener("keydown", (event) => {
@@ -146,7 +149,9 @@ document.addEventListener("keydown", (event) => {
   const action = actionOf(name);
   if (!action || isTyping || isPressing || event.altKey || document.querySelector("dialog[open]")) return;
   event.preventDefault();
-  if (!event.repeat || (/[←→JL]$/.test(name) && !isBusy())) perform(action);
+  if (name === "C")
+    byId("class-name").focus(); // at once, or the name's first letters would be commands
+  else if (!event.repeat || (/[←→JL]$/.test(name) && !isBusy())) perform(action);
 });
 
 document.addEventListener("click", ({ target, detail }) => {

@@ -91,7 +91,7 @@ export async function askToWrite(type, fields) {
     update({ refused: false });
     return answer;
   } catch (error) {
-    update({ refused: type === "Change" || state.refused });
+    update({ refused: type === "EditLabels" || state.refused });
     throw error;
   } finally {
     update({ unsaved: state.unsaved - 1 });

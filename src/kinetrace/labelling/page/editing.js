@@ -1,15 +1,36 @@
 /** Commands that change the labels. Each takes its time from the frame that was on screen when it was given. */
 
-/** @import {Bout, Edit, Item} from "./types.d.ts" */
-/** @typedef {{start: number, end: number}} Moment */
+/** @import {Bout, Edit, Item, Moment, Span, Stretch} from "./types.d.ts" */
 
 import { askToWrite, Refusal } from "./connection.js";
-import { next, open, select } from "./moving.js";
-import { mayOverlap, SCORED, state, suggestedInStretch, update } from "./state.js";
+import { next, open, present, select } from "./moving.js";
+import { stoppingAt } from "./player.js";
+import { mayOverlap, SCORED, say, state, update } from "./state.js";
+import { overlaps, shown, suggestedInStretch } from "./suggestions.js";
+
+const GLANCE_MS = 500;
+
+/** @type {{recording: number, stretch: Stretch} | null} The one that the last edit has finished. */
+let finished = null;
 
 /** @param {Edit} edit */
-export function change(edit) {
-  return askToWrite("Change", { recording: state.recording, edit });
+export async function change(edit) {
+  const before = (state.lanes?.bouts ?? []).filter((bout) => String(bout) !== String(edit.remove));
+  await askToWrite("EditLabels", { recording: state.recording, edit });
+  finished = null;
+  const covered = before.filter(([, start, end]) => edit.add?.some(([, from, to]) => from <= start && end <= to));
+  const gone = covered.filter(
+    ([label, start, end]) => !state.lanes?.bouts.some((bout) => bout[0] === label && overlaps(bout, { start, end })),
+  );
+  if (gone.length) say(`that replaced ${gone.length === 1 ? "a bout" : `${gone.length} bouts`} of yours; Z undoes it`);
+}
+
+/**
+ * @param {Bout} bout
+ * @returns {Span}
+ */
+function spanOf([, start, end]) {
+  return [start, end];
 }
 
 /**
@@ -53,12 +74,15 @@ export async function endMarking(moment, labels = [...state.marking.keys()]) {
 }
 
 /**
- * A class's key: it gives its class to what is picked, or else starts a bout or ends it.
+ * A class's key: it gives its class to what is picked, if the user is looking at that; or starts a bout, or ends it.
  * @param {string} label
  * @param {Moment} moment
  */
 export async function mark(label, moment) {
-  if (state.picked) return give(label);
+  const { picked, playing } = state;
+  if (picked && (playing ? stoppingAt() === picked.bout[2] : overlaps(picked.bout, moment)))
+    return relabel(picked, label);
+  update({ picked: null });
   if (state.marking.has(label)) return endMarking(moment, [label]);
   if (!state.lanes) return;
   if (!mayOverlap()) {
@@ -69,16 +93,26 @@ export async function mark(label, moment) {
 }
 
 /**
- * Give a class to what is picked, or to the whole of the selected stretch.
+ * Give a class to what is picked, or to the whole of the selected stretch. If nothing else can happen in a stretch
+ * that "Next" chose, that finishes it.
+ * @param {string} label
+ * @param {Moment} moment
+ */
+export async function give(label, moment) {
+  if (state.picked) return relabel(state.picked, label);
+  const { start, end, reason } = seenStretch(moment);
+  if (!mayOverlap()) update({ marking: new Map() });
+  if (reason && !mayOverlap()) await finishStretch({ add: [[label, start, end]] }, moment);
+  else await change({ add: [[label, start, end]] });
+}
+
+/**
+ * @param {Item} item
  * @param {string} label
  */
-export async function give(label) {
-  const { picked, stretch } = state;
-  if (picked) {
-    await replace(picked, [label, picked.bout[1], picked.bout[2]]);
-    update({ picked: null });
-  } else if (stretch) await change({ add: [[label, stretch.start, stretch.end]] });
-  else throw new Refusal("select a stretch first, with N, or with I and O");
+export async function relabel(item, label) {
+  await replace(item, [label, ...spanOf(item.bout)]);
+  update({ picked: null });
 }
 
 /**
@@ -87,7 +121,9 @@ export async function give(label) {
  * @param {Bout} bout
  */
 export async function replace(item, bout) {
-  await change({ remove: item.kind === "bout" ? item.bout : undefined, add: [bout] });
+  await change(
+    item.kind === "bout" ? { remove: item.bout, add: [bout] } : { add: [bout], suggested: [spanOf(item.bout)] },
+  );
   const middle = (bout[1] + bout[2]) / 2;
   const saved = state.lanes?.bouts.find(([label, start, end]) => label === bout[0] && start <= middle && middle <= end);
   update({ picked: saved && state.picked ? { kind: "bout", bout: saved } : null });
@@ -103,9 +139,21 @@ export async function setEdge(edge, moment) {
   const [start, end] = picked ? [picked.bout[1], picked.bout[2]] : [stretch?.start ?? 0, stretch?.end ?? 0];
   const span = edge === "start" ? { start: moment.start, end } : { start, end: endAt(start, moment) };
   if (picked) return replace(picked, [picked.bout[0], span.start, span.end]);
-  if (span.start < span.end)
-    select({ ...span, reason: span.start < end && span.end > start ? stretch?.reason : undefined });
+  const isTheSame = span.start < end && span.end > start;
+  if (span.start < span.end) select(isTheSame ? { ...stretch, ...span } : span);
   else select(edge === "start" ? { ...span, end: lanes?.duration ?? 0 } : { ...span, start: 0 });
+}
+
+/**
+ * The selected stretch. A key that was pressed twice must not finish one that has only just come up.
+ * @param {Moment} moment
+ */
+function seenStretch({ givenAt }) {
+  const { stretch } = state;
+  if (!stretch) throw new Refusal("select a stretch first, with N, or with I and O");
+  if (givenAt < (stretch.shownAt ?? -Infinity) + GLANCE_MS)
+    throw new Refusal("this is a new stretch; look at it first");
+  return stretch;
 }
 
 /**
@@ -113,40 +161,52 @@ export async function setEdge(edge, moment) {
  * @param {Moment} moment
  */
 export async function accept(moment) {
-  if (state.picked?.kind === "suggestion") return give(state.picked.bout[0]);
+  if (state.picked?.kind === "suggestion") return relabel(state.picked, state.picked.bout[0]);
   if (!state.stretch) throw new Refusal("pick a suggestion first, with ↓; or go to the next stretch, with N");
-  await finishStretch(suggestedInStretch(), moment);
+  const stretch = seenStretch(moment);
+  const hasLabels = state.marking.size || state.lanes?.bouts.some((bout) => overlaps(bout, stretch));
+  if (!hasLabels && (stretch.reason === "check" || !state.lanes?.judged)) {
+    throw new Refusal("there is nothing to accept here; label it, or press S if nothing happens in it");
+  }
+  const isSwayed = stretch.reason !== "check" && state.lanes?.judged;
+  await finishStretch({ add: suggestedInStretch(), suggested: isSwayed ? [[stretch.start, stretch.end]] : [] }, moment);
 }
 
 /**
  * Mark the selected stretch as scored, with its bouts as they are.
  * @param {Moment} moment
  */
-export async function score(moment) {
-  if (!state.stretch) throw new Refusal("select a stretch first, with N, or with I and O");
-  await finishStretch([], moment);
+export function score(moment) {
+  return finishStretch({}, moment);
 }
 
 /**
  * A bout that is still open runs to the stretch's end.
- * @param {Bout[]} accepted
+ * @param {Edit} edit
  * @param {Moment} moment
  */
-async function finishStretch(accepted, moment) {
-  if (!state.stretch) return;
-  const { start, end, reason } = state.stretch;
-  const running = ended([...state.marking.keys()], moment.start < end ? { start: end, end } : moment);
-  await change({ add: [...accepted, ...running, [SCORED, start, end]] });
+async function finishStretch({ add = [], suggested }, moment) {
+  const stretch = seenStretch(moment);
+  const { start, end, reason } = stretch;
+  const running = ended([...state.marking.keys()], moment.start < end ? { ...moment, start: end, end } : moment);
+  await change({ add: [...add, ...running, [SCORED, start, end]], suggested });
+  finished = reason ? { recording: state.recording, stretch } : null;
   forget(running);
   select(null);
   if (reason) await next();
 }
 
-/** Delete the bout that is picked; or reject the suggestion, which says that its stretch has no such bout. */
+/** Delete the bout that is picked; or reject the suggestion, which says that nothing unlabelled happens in its time. */
 export async function remove() {
   const { picked } = state;
   if (!picked) throw new Refusal("pick a bout or a suggestion first, with ↓ or a click");
-  await change(picked.kind === "bout" ? { remove: picked.bout } : { add: [[SCORED, picked.bout[1], picked.bout[2]]] });
+  const [label, start, end] = picked.bout;
+  const other =
+    mayOverlap() && shown("suggestions").find((bout) => bout[0] !== label && overlaps(bout, { start, end }));
+  if (picked.kind === "bout") await change({ remove: picked.bout });
+  else if (other)
+    throw new Refusal(`that would reject ${other[0]} too; accept that first, or score the stretch with I, O and S`);
+  else await change({ add: [[SCORED, start, end]], suggested: [[start, end]] });
   update({ picked: null });
 }
 
@@ -162,7 +222,10 @@ export async function unscore() {
 export async function takeBack(type) {
   if (state.marking.size) return update({ marking: new Map() });
   const { recording, start = 0 } = await askToWrite(type);
+  const again = finished;
+  finished = null;
   update({ picked: null });
+  if (again) return present(again.recording, again.stretch);
   if (recording === undefined) return;
   if (recording !== state.recording || start < state.view[0] || start > state.view[1]) await open(recording, start);
 }

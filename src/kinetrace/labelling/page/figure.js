@@ -40,7 +40,11 @@ function contents() {
   const [title, [figure]] = [element("h2", {}, "How good the suggestions are"), figures];
   if (!figure) {
     const lack = checks < leastChecks ? `It needs ${leastChecks} of them, and has ${checks}.` : "It needs more labels.";
-    return [title, element("p", {}, `This is measured on checks, which are one in five of Next's stretches. ${lack}`)];
+    const seen = state.overview?.hasSavedModel ? " What the saved model was trained on does not count." : "";
+    return [
+      title,
+      element("p", {}, `This is measured on checks, which are one in five of Next's stretches. ${lack}${seen}`),
+    ];
   }
   const [low, high] = figure.mean_f1_interval.map((share) => Math.round(100 * share));
   const lines = classes().map((name) => {

@@ -6,7 +6,8 @@ import { buttonFor, perform } from "./commands.js";
 import { byId, coloured, element } from "./dom.js";
 import { give } from "./editing.js";
 import { clockTime, colourOf } from "./names.js";
-import { classes, state, suggestedInStretch, whenChanged } from "./state.js";
+import { classes, state, whenChanged } from "./state.js";
+import { suggestedInStretch } from "./suggestions.js";
 
 const TITLES = {
   doubt: "The model is unsure here",
@@ -26,7 +27,10 @@ function card(title, text, ...buttons) {
 /** @param {string} lead */
 function chips(lead) {
   const buttons = classes().map((label) =>
-    coloured(element("button", { type: "button", onclick: () => perform(() => give(label)) }, label), colourOf(label)),
+    coloured(
+      element("button", { type: "button", onclick: () => perform((moment) => give(label, moment)) }, label),
+      colourOf(label),
+    ),
   );
   return element("div", { className: "row chips" }, element("small", {}, lead), ...buttons);
 }
@@ -80,7 +84,8 @@ function aboutStretch({ start, end, reason }) {
 
 function contents() {
   if (!classes().length) {
-    const text = "Name each action or state that you want to find. Whatever you leave without a label is background.";
+    const text =
+      "Name each action or state that you want to find. In a stretch that you call scored, all else is background.";
     return card("Add your classes", text, buttonFor("newClass", "Add a class", "primary"));
   }
   if (state.picked) return aboutItem(state.picked);

@@ -2,11 +2,12 @@
 
 /** @import {Bout, Item} from "./types.d.ts" */
 
-import { change, give, replace } from "./editing.js";
+import { change, relabel, replace } from "./editing.js";
 import { select } from "./moving.js";
 import { scrub } from "./player.js";
 import { report, run } from "./queue.js";
-import { items, SCORED, state, update } from "./state.js";
+import { SCORED, state, update } from "./state.js";
+import { items } from "./suggestions.js";
 import { laneHeight, laneLabels, lanesCanvas, ruler, STRIP_HEIGHT } from "./timeline.js";
 import { showTimes, viewSeconds, zoom } from "./view.js";
 
@@ -144,7 +145,7 @@ lanesCanvas.addEventListener("pointermove", (event) => {
 
 lanesCanvas.addEventListener("dblclick", () => {
   const { picked } = state;
-  if (picked?.kind === "suggestion") run(() => give(picked.bout[0]));
+  if (picked?.kind === "suggestion") run(() => relabel(picked, picked.bout[0]));
 });
 
 ruler.addEventListener("pointerdown", (down) => {

@@ -1,4 +1,4 @@
-/** The list of recordings, with how much of each is scored. */
+/** The list of recordings, with how much of each is labelled. */
 
 /** @import {Recording} from "./types.d.ts" */
 
@@ -28,18 +28,18 @@ whenChanged(
   () => {
     const recordings = state.overview?.recordings ?? [];
     if (!rows.length) recordings.forEach(addRow);
-    let [all, allScored] = [0, 0];
-    for (const [number, { name, seconds, scored, error }] of recordings.entries()) {
+    let [all, allLabelled] = [0, 0];
+    for (const [number, { name, seconds, labelled, error }] of recordings.entries()) {
       const row = rows[number];
       if (!row) continue;
       row.note.textContent = error ? "unusable" : seconds === null ? "…" : clockTime(seconds);
       row.note.classList.toggle("warning", Boolean(error));
-      row.button.title = `${name}: ${error || `${percent(scored / (seconds ?? 1))} scored`}`;
-      row.button.style.setProperty("--scored", `${(100 * scored) / (seconds ?? 1)}%`);
+      row.button.title = `${name}: ${error || `${percent(labelled / (seconds ?? 1))} labelled`}`;
+      row.button.style.setProperty("--labelled", `${(100 * labelled) / (seconds ?? 1)}%`);
       all += seconds ?? 0;
-      allScored += scored;
+      allLabelled += labelled;
     }
-    byId("total").textContent = `${amount(allScored)} of ${amount(all)} scored`;
+    byId("total").textContent = `${amount(allLabelled)} of ${amount(all)} labelled`;
   },
 );
 

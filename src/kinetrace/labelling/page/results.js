@@ -32,7 +32,7 @@ function save(tables) {
 
 function contents() {
   if (!state.overview) return [];
-  const { saving, written, folder, saveError, outdated } = state.overview;
+  const { saving, written, leftOut, folder, saveError, outdated } = state.overview;
   if (saving) {
     const text = `${saving.step}… You can close this and go on labelling.`;
     return [element("p", {}, text), element("progress", saving.share ? { value: saving.share } : {})];
@@ -40,6 +40,7 @@ function contents() {
   const links = written.map((name) => element("a", { href: `results/${name}?token=${token}`, download: name }, name));
   const parts = links.length ? [element("p", { className: "row" }, `Saved in ${folder}:`, ...links)] : [];
   if (links.length && outdated) parts.push(warning("The labels have changed since."));
+  parts.push(...leftOut.map((why) => warning(`Left out: ${why}`)));
   if (saveError) parts.push(warning(`Not saved: ${saveError}`));
   return parts;
 }

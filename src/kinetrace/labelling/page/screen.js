@@ -2,7 +2,8 @@
 
 import { byId, coloured, element } from "./dom.js";
 import { clockTime, colourOf } from "./names.js";
-import { shown, state, whenChanged } from "./state.js";
+import { state, whenChanged } from "./state.js";
+import { shown } from "./suggestions.js";
 
 /**
  * @param {string} id
@@ -19,7 +20,13 @@ showText("time", () => (state.lanes ? `${clockTime(state.time, 2)} / ${clockTime
 showText("frame", () => (state.lanes ? `frame ${state.frame.number}` : ""));
 showText("speed", () => `${state.speed}×`);
 showText("play", () => (state.playing ? "Pause" : "Play"));
+showText("brightness", () => (state.brightness > 1 ? `Brighter ${state.brightness}×` : "Brighter"));
 showText("screen-text", () => state.screenText);
+
+whenChanged(
+  () => [state.brightness],
+  () => byId("picture").style.setProperty("filter", state.brightness > 1 ? `brightness(${state.brightness})` : null),
+);
 
 whenChanged(
   () => [state.message],

@@ -14,6 +14,7 @@ export const state = {
   time: 0,
   playing: false,
   speed: 1,
+  brightness: 1,
   /** The times that the timeline shows. */
   view: /** @type {Span} */ ([0, 1]),
   stretch: /** @type {Stretch | null} */ (null),
@@ -75,36 +76,4 @@ export function classes() {
 
 export function mayOverlap() {
   return Boolean(state.overview?.hasOverlaps || state.overview?.allowsOverlaps);
-}
-
-/**
- * The parts of some of the model's bouts that may be shown. In a check they would sway the user, so it has none.
- * @param {"suggestions" | "guesses"} kind
- * @returns {Bout[]}
- */
-export function shown(kind) {
-  const { lanes, stretch } = state;
-  const bouts = lanes?.[kind] ?? [];
-  if (stretch?.reason !== "check") return bouts;
-  return bouts.filter(([, start, end]) => end <= stretch.start - 1 || start >= stretch.end + 1);
-}
-
-/** @returns {Item[]} The user's bouts, and then the suggestions. */
-export function items() {
-  return [
-    ...(state.lanes?.bouts ?? []).map((bout) => ({ kind: /** @type {const} */ ("bout"), bout })),
-    ...shown("suggestions").map((bout) => ({ kind: /** @type {const} */ ("suggestion"), bout })),
-  ];
-}
-
-/** @returns {Bout[]} The parts of the suggestions that lie in the selected stretch. */
-export function suggestedInStretch() {
-  const { stretch } = state;
-  if (!stretch) return [];
-  return shown("suggestions")
-    .map(
-      ([label, start, end]) =>
-        /** @type {Bout} */ ([label, Math.max(start, stretch.start), Math.min(end, stretch.end)]),
-    )
-    .filter(([, start, end]) => end - start > 0.01);
 }

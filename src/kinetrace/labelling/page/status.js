@@ -11,6 +11,7 @@ import { state, whenChanged } from "./state.js";
 function unsavedText() {
   if (state.unsaved) return "Saving…";
   if (state.marking.size) return `Marking ${[...state.marking.keys()].join(", ")}: it is saved when you end it`;
+  if (state.overview?.overwritten) return "Some of your edits are not in the table";
   return state.refused ? "Your last edit was not saved" : "";
 }
 
@@ -41,6 +42,7 @@ function work({ recordings, tracking, describing, learning, suggests, saving }) 
   if (tracking) return [`Tracking the motion: ${percent(share(({ read }) => read))}`, share(({ read }) => read)];
   if (describing) return ["Describing the motion", share(({ ready }) => Number(ready))];
   if (learning) return ["Learning…"];
+  if (!recordings.some(({ ready }) => ready)) return ["There can be no suggestions; see the notes"];
   return [suggests ? "Suggestions are up to date" : "Suggestions begin once two different things are labelled"];
 }
 
@@ -62,23 +64,23 @@ function button(text, action) {
 }
 
 function banner() {
-  const { table = "the table", unreadable, undone, backup } = state.overview ?? {};
+  const { table = "the table", unreadable, overwritten, backup } = state.overview ?? {};
   if (state.offline) {
     return [
       `kinetrace has stopped. All that was saved is in ${table}. To go on, run the same command, and open its new address.`,
     ];
   }
   if (unreadable) return [`${unreadable}. Nothing is written to it until that is mended.`];
-  if (!undone) return [];
+  if (!overwritten) return [];
   return [
-    `Another program has saved ${table} without some of your edits here. They are kept in ${backup}.`,
+    `${table} was changed outside this page, and lacks some of your edits. They are kept in ${backup}.`,
     button("Put them back", () => askToWrite("Restore")),
     button("Keep the file as it is", () => ask("AcceptFile")),
   ];
 }
 
 whenChanged(
-  () => [state.offline, state.overview?.unreadable, state.overview?.undone, state.overview?.backup],
+  () => [state.offline, state.overview?.unreadable, state.overview?.overwritten, state.overview?.backup],
   () => byId("banner").replaceChildren(...banner()),
 );
 

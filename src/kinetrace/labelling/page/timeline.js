@@ -4,7 +4,8 @@
 
 import { byId, freshContext } from "./dom.js";
 import { clockTime, colourOf } from "./names.js";
-import { classes, SCORED, shown, state, whenChanged } from "./state.js";
+import { classes, SCORED, state, whenChanged } from "./state.js";
+import { shown } from "./suggestions.js";
 import { viewSeconds, xOf } from "./view.js";
 
 export const STRIP_HEIGHT = 16;

@@ -6,7 +6,7 @@ export type Bout = [label: string, start: number, end: number];
 export interface Recording {
   name: string;
   seconds: number | null;
-  scored: number;
+  labelled: number;
   read: number;
   ready: boolean;
   error: string;
@@ -25,7 +25,7 @@ export interface Overview {
   table: string;
   folder: string;
   unreadable: string;
-  undone: number;
+  overwritten: number;
   backup: string;
   classes: string[];
   hasOverlaps: boolean;
@@ -35,11 +35,13 @@ export interface Overview {
   describing: boolean;
   learning: boolean;
   suggests: boolean;
+  hasSavedModel: boolean;
   checks: number;
   leastChecks: number;
   figures: Figure[];
   saving: { step: string; share: number } | null;
   written: string[];
+  leftOut: string[];
   outdated: boolean;
   saveError: string;
   notices: string[];
@@ -54,6 +56,7 @@ export interface Lanes {
   scored: Span[];
   suggestions: Bout[];
   guesses: Bout[];
+  judged: boolean;
   faults: string[];
 }
 
@@ -71,6 +74,7 @@ export interface Edit {
   remove?: Bout;
   add?: Bout[];
   unscore?: Span;
+  suggested?: Span[];
 }
 
 export interface Frame {
@@ -82,11 +86,20 @@ export interface Frame {
 
 export type Reason = "doubt" | "random" | "check";
 
-/** A stretch that is selected. It has a reason if "Next" chose it. */
+/** A stretch that is selected. If "Next" chose it, it has a reason, the suggestions of then, and that time in ms. */
 export interface Stretch {
   start: number;
   end: number;
   reason?: Reason;
+  suggested?: Bout[];
+  shownAt?: number;
+}
+
+/** The frame that was on screen when a command was given, and that time in ms. */
+export interface Moment {
+  start: number;
+  end: number;
+  givenAt: number;
 }
 
 export interface Item {

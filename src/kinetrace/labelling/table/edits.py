@@ -1,20 +1,17 @@
 """What an edit does to one recording's rows."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
-from kinetrace.data.annotations.boxes import box_columns
 from kinetrace.data.clips import SCORED, Segment
 from kinetrace.errors import KinetraceError
 from kinetrace.labelling.table.marks import Bout, Marks, bout_of
-from kinetrace.labelling.table.rows import Row, box_cells
+from kinetrace.labelling.table.rows import Row
 from kinetrace.video.clock import Clock
 from kinetrace.video.regions import Viewport
 
-SPLITTING = ("group", "fold", "split")
 _SHORTEST_SECONDS = 0.003
-_ONLY_THE_ROWS = Segment(0, 0)
 
 
 @dataclass(frozen=True)
@@ -28,40 +25,53 @@ class Edit:
         Bouts, and stretches that were scored.
     unscore
         A span that is no longer to count as scored.
+    suggested
+        The spans of the suggestions that it accepts, corrects or rejects.
     """
 
     remove: Bout | None = None
     add: tuple[Bout, ...] = ()
     unscore: tuple[float, float] | None = None
+    suggested: tuple[tuple[float, float], ...] = ()
 
 
 class Editor:
-    """`usual` are the cells that every new row of the recording gets."""
+    """`usual` gives the cells of a new row at some time."""
 
-    def __init__(self, viewport: Viewport, clock: Clock, usual: Mapping[str, str], *, may_overlap: bool) -> None:
-        self._viewport, self._clock, self._may_overlap = viewport, clock, may_overlap
-        self._usual = tuple(sorted(usual.items()))
+    def __init__(
+        self,
+        viewport: Viewport,
+        clock: Clock,
+        marks: Marks,
+        usual: Callable[[float], dict[str, str]],
+        *,
+        may_overlap: bool,
+    ) -> None:
+        self._viewport, self._clock, self._marks = viewport, clock, marks
+        self._usual, self._may_overlap = usual, may_overlap
 
-    def edited(self, marks: Marks, edit: Edit) -> list[Row]:
-        """The table then always says what was scored, or training would take all that is unlabelled for background."""
-        rows = [row for row in marks.rows if (row.label, row.segment) != (SCORED, _ONLY_THE_ROWS)]
-        if not any(row.label == SCORED for row in marks.rows):
-            rows += [self._row(Bout(SCORED, *span), self._usual) for span in marks.scored.tolist()]
-        cells = self._usual
+    def explicit(self) -> list[Row]:
+        """The rows, with some that say what counts as scored, if none does."""
+        spans = [] if self._marks.says_what_is_scored else self._marks.scored.tolist()
+        bouts = [Bout(SCORED, start, end) for start, end in spans]
+        return [*self._marks.rows, *(self._row(bout, self._cells_for(bout)) for bout in bouts)]
+
+    def edited(self, edit: Edit) -> list[Row]:
+        rows, taken_over = self.explicit(), None
         if edit.remove:
             if not (old := next((row for row in rows if bout_of(row, self._clock) == edit.remove), None)):
                 raise KinetraceError("that bout has just been changed, in another tab or in the file")
             rows.remove(old)
-            cells = old.cells
+            taken_over = old.cells
         for bout in map(self._within_recording, edit.add):
-            rows, cells = self._with(rows, bout, cells), self._usual
+            rows, taken_over = self._with(rows, bout, taken_over or self._cells_for(bout)), None
         if edit.unscore:
-            rows = [
-                part for row in rows for part in (self._outside(row, *edit.unscore) if row.label == SCORED else [row])
-            ]
-        if rows and not any(row.label == SCORED for row in rows):
-            rows.append(Row(self._viewport, SCORED, _ONLY_THE_ROWS, self._usual))
+            parts = (self._outside(row, *edit.unscore) if row.label == SCORED else [row] for row in rows)
+            rows = list(chain.from_iterable(parts))
         return rows
+
+    def _cells_for(self, bout: Bout) -> tuple[tuple[str, str], ...]:
+        return tuple(sorted(self._usual((bout.start + bout.end) / 2).items()))
 
     def _within_recording(self, bout: Bout) -> Bout:
         start, end = max(bout.start, 0), min(bout.end, self._clock.duration)
@@ -97,18 +107,3 @@ class Editor:
 
     def _row(self, bout: Bout, cells: tuple[tuple[str, str], ...]) -> Row:
         return Row(self._viewport, bout.label, Segment(round(bout.start, 3) + 0.0, round(bout.end, 3)), cells)
-
-
-def usual_cells(viewport: Viewport, region: str | None, rows: Sequence[Row]) -> dict[str, str]:
-    """Its region; and a group, fold and split, which a table has on every row or on none.
-
-    Those are the video's own. A video that has no row yet is a group of its own, in the smallest fold, for training.
-    """
-    columns = {name for row in rows for name, _ in row.cells}
-    usual = box_cells(viewport.box, box_columns(columns)) | ({"region": region} if region else {})
-    of_video = [row for row in rows if row.viewport.path == viewport.path]
-    if own := [row for row in of_video if row.viewport == viewport] or of_video:
-        return usual | {name: cell for name, cell in own[0].cells if name in SPLITTING}
-    folds = Counter(cell for row in rows for name, cell in row.cells if name == "fold")
-    new = {"group": viewport.path.stem, "fold": min(folds, key=folds.__getitem__, default=""), "split": "train"}
-    return usual | {name: cell for name, cell in new.items() if name in columns}

@@ -8,7 +8,7 @@ from kinetrace.conversion.converting import entries_in_seconds, usable_entries
 from kinetrace.data.annotations.entries import PRECEDED_BY, AnnotationFile, Entry
 from kinetrace.data.annotations.reading import Annotations, read_annotations
 from kinetrace.errors import InputError
-from kinetrace.labelling.table.edits import SPLITTING
+from kinetrace.labelling.table.completing import SPLITTING
 from kinetrace.labelling.table.label_file import LabelFile
 from kinetrace.labelling.table.rows import Change, Row, rows_of
 from kinetrace.text import some_of

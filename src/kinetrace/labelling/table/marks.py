@@ -9,7 +9,7 @@ import numpy as np
 
 from kinetrace.data.annotations.entries import NO_STOP
 from kinetrace.data.clips import SCORED, Clip, Scoring, is_background
-from kinetrace.data.rows import in_seconds, rows_in_seconds
+from kinetrace.data.rows import POINT_SECONDS, in_seconds, rows_in_seconds
 from kinetrace.data.scoring import scoring_of
 from kinetrace.data.segments import is_real_overlap
 from kinetrace.data.spans import union
@@ -44,6 +44,11 @@ class Marks:
     scoring: Scoring
     faults: list[str]
 
+    @property
+    def says_what_is_scored(self) -> bool:
+        """If not, the recording counts as scored throughout, but for a long head or tail."""
+        return not self.rows or any(row.label == SCORED for row in self.rows)
+
     @classmethod
     def of(cls, rows: Sequence[Row], clock: Clock, source: Path) -> Self:
         good, errors = rows_in_seconds(list(map(_clip, rows)), clock, source)
@@ -69,8 +74,11 @@ def _clip(row: Row) -> Clip:
     return Clip(row.viewport.path, (row.label,), segment=row.segment, fault=fault)
 
 
-def have_overlaps(bouts: Iterable[Bout]) -> bool:
-    """Whether training would take some recording's bouts for multi-label data."""
+def have_overlaps(rows: Iterable[Row]) -> bool:
+    """Whether training would take one recording's rows for multi-label data. Its video need not be at hand."""
+    spans = ((row.label, *_clip(row).span) for row in rows if row.label != SCORED and not _clip(row).fault)
+    half = POINT_SECONDS / 2
+    bouts = [Bout(name, a - half, b + half) if a == b else Bout(name, a, b) for name, a, b in spans]
     latest, pairs = dict[str, Bout](), list[tuple[float, float]]()
     for bout in sorted((each for each in bouts if not is_background(each.label)), key=lambda each: each.start):
         for other in latest.values():
