@@ -50,7 +50,8 @@ def readers_folder(page, clips, new_clips, model_file, tmp_path, monkeypatch):
     shutil.copy(new_clips / "wave/person0_wave.mp4", "new.mp4")
     shutil.copy(model_file, "model.safetensors")
     rows = write_recording(tmp_path / "long.mp4", [("jump", 2), (None, 2), ("wave", 2)] * 2)
-    write_table(tmp_path / "segments.csv", "path,label,start,end", rows)
+    for name in ("segments.csv", "labels.csv"):
+        write_table(tmp_path / name, "path,label,start,end", rows)
     (tmp_path / "videos").mkdir()
     shutil.copy("long.mp4", "videos")
     lay_out("hmdb51", tmp_path / "hmdb51", clips)

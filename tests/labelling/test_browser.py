@@ -164,6 +164,10 @@ def test_by_mouse(browser):
         click(page, "Redo")
         assert np.allclose([row[2:] for row in rows()], [(0, 2), (4, 6), (8, 10), (12, 14)], atol=0.06)
 
+        start = min(start for label, start, _ in suggestions(page) if label == "jump" and start > 22)
+        drag(page, 1, start, start + 1)
+        assert rows()[-1][2:] == pytest.approx((start, start + 1), abs=0.06)
+        click(page, "Undo")
         suggestions(page)
         page.mouse.dblclick(*point(page, 1, 17))
         wait_for(lambda: len(rows()) == 5)
@@ -211,9 +215,15 @@ def test_the_loop_writes_only_what_was_seen(browser, recordings):
         press(page, "z")
         assert (watch(), scored_seconds(), len(rows())) == (first, 0, len(truth))
 
-        press(page, "ArrowDown x")
+        press(page, "ArrowDown Shift+ArrowRight o Escape")
+        shortened = rows()
+        press(page, "Enter")
+        assert set(shortened) <= set(rows())
+        press(page, "z")
+        watch()
+        press(page, "z ArrowDown x")
         assert 0 < scored_seconds() <= 4
-        press(page, "z n n n")
+        press(page, "z n n")
         assert "A check" in watch()
         assert page.locator("#on-screen li").count() == 0
         press(page, "Enter")

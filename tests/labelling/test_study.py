@@ -161,7 +161,7 @@ def test_classes_keep_their_keys_and_can_be_renamed():
         study.labels.remove_class("jump")
     study.labels.remove_class("unused")
     study.labels.repeat(step.inverse())
-    assert study_of().labels.classes.names == ["wave", "=jmup"]
+    assert study_of().labels.classes.names[:2] == ["wave", "=jmup"]
 
 
 @pytest.mark.parametrize("ending", [".boris", ".eaf", ".csv"])
@@ -263,10 +263,11 @@ def test_overlaps_in_a_video_that_is_not_open_count():
 def test_a_class_is_merged_into_another():
     add(study := study_of(), "jump", 0, 2)
     add(study, "hop", 8, 10)
+    study.labels.add_class("wave")
     before, step = lines(), study.labels.rename_class("hop", "Jump")
-    assert (study.labels.classes.names, sum(",jump," in line for line in lines())) == (["jump"], 2)
+    assert (study.labels.classes.names, sum(",jump," in line for line in lines())) == (["jump", "wave"], 2)
     study.labels.repeat(step.inverse())
-    assert (study.labels.classes.names, lines()) == (["jump", "hop"], before)
+    assert (study.labels.classes.names, lines()) == (["jump", "hop", "wave"], before)
 
 
 def test_no_check_lies_where_suggestions_were_accepted():

@@ -1,5 +1,6 @@
 """The labels of the open recordings: every change to them, and all that follows from the table."""
 
+import logging
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -19,16 +20,17 @@ from kinetrace.labelling.table.swayed import Swayed
 from kinetrace.video.clock import Clock
 from kinetrace.video.regions import Viewport
 
+_log = logging.getLogger("kinetrace")
+
 
 class Step(NamedTuple):
-    """Something that was done, and can be undone. It `is_of_class` if that was merged or `renamed`, from and to."""
+    """Something that was done, and can be undone. If it was done to a class, it has the classes before and after."""
 
     change: Change
-    renamed: tuple[str, str] | None = None
-    is_of_class: bool = False
+    classes: tuple[Sequence[str], Sequence[str]] | None = None
 
     def inverse(self) -> "Step":
-        return Step(self.change.inverse(), self.renamed and self.renamed[::-1], self.is_of_class)
+        return Step(self.change.inverse(), self.classes and self.classes[::-1])
 
 
 class Labels:
@@ -119,12 +121,17 @@ class Labels:
         def change(rows: Sequence[Row]) -> Change:
             if not step.change.fits(rows):
                 raise KinetraceError("those rows have been changed since, in another tab or in the file")
-            return step.change if step.is_of_class else with_markers(step.change, rows)
+            return step.change if step.classes else with_markers(step.change, rows)
 
-        if step.renamed:
-            self.rename_class(*step.renamed)
-        else:
+        with self.lock:
             self._changed(change)
+            if step.classes:
+                before, after = step.classes
+                used = {row.label for row in self.table.rows}
+                self.classes.save(
+                    [*after, *(name for name in self.classes.names if name in used or name not in before)]
+                )
+        self.on_change()
 
     def restore(self) -> None:
         self._changed(self.table.overwritten_in)
@@ -159,7 +166,7 @@ class Labels:
             made = self._changed(change)
             self.classes.save(new if name == old else name for name in names if not (other and name == old))
         self.on_change()
-        return Step(made, None if other else (old, new), is_of_class=True)
+        return Step(made, (names, list(self.classes.names)))
 
     def remove_class(self, name: str) -> None:
         with self.lock:
@@ -186,7 +193,10 @@ class Labels:
         changed = {each for each in rows.keys() | self._rows.keys() if rows.get(each) != self._rows.get(each)}
         self._rows = rows
         self._overlaps |= {viewport: have_overlaps(rows.get(viewport, ())) for viewport in changed}
-        self.has_overlaps = any(self._overlaps.values())
+        overlapping = [viewport for viewport, has in self._overlaps.items() if has]
+        if overlapping and not self.may_overlap:
+            _log.warning("%s: classes overlap in %s, so the model is multi-label", self.table.path, overlapping[0])
+        self.has_overlaps = bool(overlapping)
         self.overwritten = len(self.table.overwritten_in(self.table.rows))
         self.classes.include(row.label for row in self.table.rows)
         for recording in self._recordings:

@@ -1,5 +1,6 @@
 """The `label` verb: from its arguments to a page that is being served."""
 
+import logging
 import os
 import socket
 import threading
@@ -31,6 +32,8 @@ from kinetrace.model.model import load
 from kinetrace.model.options import Options, refuse_settings, split_options
 from kinetrace.text import some_of
 from kinetrace.video.regions import Regions, checked_regions
+
+_log = logging.getLogger("kinetrace")
 
 _LOOK_SECONDS = 1.0  # between two at the table
 
@@ -74,6 +77,9 @@ def open_study(
     if not (videos := videos or [path for path in named if path.exists()]):
         names = some_of([path.name for path in named]) or "it names none"
         raise InputError(files[0], f"none of its videos is found ({names}); give them too, or --videos")
+    opened = set(map(os.path.realpath, videos))
+    if others := [path for path in named if os.path.realpath(path) not in opened]:
+        _log.warning("there are labels for videos that are not open; give those too, or --videos: %s", some_of(others))
     table = LabelFile(output, videos, runtime.source_fps)
     for annotations, entries in labels:
         if not (output.exists() and output.samefile(annotations.source)):

@@ -91,7 +91,7 @@ class Tab:
         return self._study.recordings[number]
 
     def _did(self, step: Step) -> None:
-        if step.change or step.renamed:
+        if step.change or step.classes:
             self._done.append(step)
             self._undone.clear()
 
@@ -104,7 +104,7 @@ class Tab:
         target.append(step)
         touched = {row.viewport for row in (*step.change.removed, *step.change.added)}
         numbers = [number for number, each in enumerate(self._study.recordings) if each.viewport in touched]
-        return {"recording": numbers[0], "start": _first_time(step.change)} if numbers and not step.is_of_class else {}
+        return {"recording": numbers[0], "start": _first_time(step.change)} if numbers and not step.classes else {}
 
     def _next(self) -> dict[str, Any]:
         if not (choice := self._study.loop.next()):

@@ -52,7 +52,7 @@ def read_truth(
         return dict.fromkeys(wanted, Dataset((), table))
     if absent := [each for each in wanted if each not in truths]:
         if not truths:
-            named = some_of([path.name for path in listed]) or "other regions"
+            named = some_of(list(listed)) or "other regions"
             raise InputError(table, f"has no row for {some_of(absent)}; by its paths or its name, it is for {named}")
         _log.warning("%s: has no row for these, so they are not measured: %s", table, some_of(absent))
     names = sorted({name for truth in truths.values() for name in truth.classes})

@@ -3,7 +3,7 @@
 import { perform } from "./commands.js";
 import { ask, askToWrite } from "./connection.js";
 import { byId, coloured, element } from "./dom.js";
-import { endMarking, mark } from "./editing.js";
+import { mark, requireNoneOpen } from "./marking.js";
 import { CLASS_KEYS, colourOf } from "./names.js";
 import { classes, mayOverlap, state, update, whenChanged } from "./state.js";
 
@@ -22,8 +22,8 @@ function rename(name) {
     if (choice === "remove") perform(() => ask("RemoveClass", { name }));
     if (choice === "rename") perform(() => askToWrite("RenameClass", { name, newName: value }));
   };
-  perform(async (moment) => {
-    await endMarking(moment);
+  perform(() => {
+    requireNoneOpen();
     update({ picked: null });
     renaming.showModal();
     newName.select();

@@ -5,11 +5,13 @@
 
 import { byId, element } from "./dom.js";
 import * as edit from "./editing.js";
+import { mark, requireNoneOpen, setEdge } from "./marking.js";
 import * as move from "./moving.js";
 import { CLASS_KEYS } from "./names.js";
 import { changeSpeed, play, seek, stoppingAt } from "./player.js";
 import { isBusy, report, run } from "./queue.js";
 import { classes, state, update } from "./state.js";
+import * as stretch from "./stretches.js";
 import { showTimes, zoom } from "./view.js";
 
 /**
@@ -33,12 +35,12 @@ function speedBy(step) {
   if (state.playing) play(stoppingAt()).catch(report);
 }
 
-/**
- * No bout that was begun is lost by going elsewhere.
- * @param {() => unknown} action
- */
+/** @param {() => unknown} action One that goes elsewhere. */
 export function leaving(action) {
-  return (/** @type {Moment} */ moment) => edit.endMarking(moment).then(action);
+  return () => {
+    requireNoneOpen();
+    return action();
+  };
 }
 
 /** @type {Record<string, Record<string, Command>>} */
@@ -61,8 +63,8 @@ const GROUPS = {
     newClass: command("C", "add a class", () => byId("class-name").focus()),
     pickLater: command("↓", "pick the next bout or suggestion", () => move.pickNeighbour(1)),
     pickEarlier: command("↑", "pick the one before", () => move.pickNeighbour(-1)),
-    setStart: command("I", "start what is picked, or a stretch, here", (moment) => edit.setEdge("start", moment)),
-    setEnd: command("O", "end it here", (moment) => edit.setEdge("end", moment)),
+    setStart: command("I", "start what is picked, or a stretch, here", (moment) => setEdge("start", moment)),
+    setEnd: command("O", "end it here", (moment) => setEdge("end", moment)),
     remove: command("X Delete Backspace", "delete or reject what is picked", edit.remove),
     cancel: command("Esc", "let go of it", edit.cancel),
     undo: command("Z Ctrl+Z", "undo", () => edit.takeBack("Undo")),
@@ -70,9 +72,9 @@ const GROUPS = {
   },
   "The loop": {
     next: command("N", "the stretch that would teach most", leaving(move.next)),
-    accept: command("Enter", "accept what is suggested", edit.accept),
-    score: command("S", "the stretch is scored, as it is", edit.score),
-    unscore: command("U", "it is not scored", edit.unscore),
+    accept: command("Enter", "accept what is suggested", stretch.accept),
+    score: command("S", "the stretch is scored, as it is", stretch.score),
+    unscore: command("U", "it is not scored", stretch.unscore),
     results: command("M", "the model and the tables", dialog("results")),
   },
   Looking: {
@@ -138,7 +140,7 @@ function nameOf(event) {
 function actionOf(name) {
   const label = classes()[CLASS_KEYS.indexOf(name.replace(/^Shift\+/, ""))];
   if (label === undefined) return [...COMMANDS.values()].find(({ keys }) => keys.includes(name))?.run;
-  return name.startsWith("Shift+") ? (moment) => edit.give(label, moment) : (moment) => edit.mark(label, moment);
+  return name.startsWith("Shift+") ? (moment) => stretch.give(label, moment) : (moment) => mark(label, moment);
 }
 
 document.addEventListener("keydown", (event) => {

@@ -8,6 +8,8 @@ import { classes, state, whenChanged } from "./state.js";
 
 const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [280, 104, 34, 272, 7, 86];
 
+const TELLING_CHECKS = 25;
+
 const byClass = element("details");
 
 /** @param {Figure[]} figures From the most labels to the fewest. */
@@ -62,6 +64,11 @@ function contents() {
     ),
     curve(figures),
     element("small", {}, `On ${checks} checks: stretches of these recordings that were drawn by chance, and held out.`),
+    element(
+      "small",
+      { className: "warning" },
+      checks < TELLING_CHECKS ? "That is too few to say whether more labels would help." : "",
+    ),
     byClass,
   ];
 }

@@ -4,9 +4,9 @@
 
 import { buttonFor, perform } from "./commands.js";
 import { byId, coloured, element } from "./dom.js";
-import { give } from "./editing.js";
 import { clockTime, colourOf } from "./names.js";
 import { classes, state, whenChanged } from "./state.js";
+import { give } from "./stretches.js";
 import { suggestedInStretch } from "./suggestions.js";
 
 const TITLES = {
@@ -53,7 +53,7 @@ function aboutItem({ kind, bout: [label, start, end] }) {
       chips("It is"),
     ];
   }
-  const text = `${times(start, end)}. If you reject it, that time is scored as having no label.`;
+  const text = `${times(start, end)}. You can now drag its edges. If you reject it, that time is scored as having no label.`;
   const buttons = [buttonFor("accept", "Accept", "primary"), buttonFor("remove", "Reject"), replay];
   return [...card(`Suggested: ${label}`, text, ...buttons), chips("No, it is")];
 }
@@ -75,7 +75,7 @@ function aboutStretch({ start, end, reason }) {
   buttons.push(buttonFor("replay", "Replay"), reason ? buttonFor("next", "Skip") : buttonFor("cancel", "Done"));
   const advice = suggested.length
     ? `Suggested: ${suggested.slice(0, 5).join(", ")}.`
-    : "Mark all that happens in it, and then say that it is scored.";
+    : "Once all that happens in it is labelled, say that it is scored.";
   return [
     ...card(reason ? TITLES[reason] : "A stretch", `${times(start, end)}. ${advice}`, ...buttons),
     chips("All of it is"),
@@ -91,7 +91,7 @@ function contents() {
   if (state.picked) return aboutItem(state.picked);
   if (state.stretch) return aboutStretch(state.stretch);
   const text =
-    "Press a class's key where a bout starts and ends, or drag in its lane. Or go where labels teach the most.";
+    "Press a class's key where a bout starts and ends, or drag in its lane. Drag in the top lane over what you have labelled in full. Or go where labels teach the most.";
   return card("Label", text, buttonFor("next", "Next", "primary"));
 }
 

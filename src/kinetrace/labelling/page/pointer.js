@@ -3,7 +3,7 @@
 /** @import {Bout, Item} from "./types.d.ts" */
 
 import { change, relabel, replace } from "./editing.js";
-import { select } from "./moving.js";
+import { isPicked, select } from "./moving.js";
 import { scrub } from "./player.js";
 import { report, run } from "./queue.js";
 import { SCORED, state, update } from "./state.js";
@@ -57,8 +57,17 @@ function snapped(event, moved) {
 function targetAt(event) {
   const label = laneLabels()[Math.floor((event.clientY - lanesCanvas.getBoundingClientRect().top) / laneHeight())];
   const time = timeAt(event);
-  const item = items().find(({ bout }) => bout[0] === label && bout[1] - reach() <= time && time <= bout[2] + reach());
+  const near = items().filter(
+    ({ bout }) => bout[0] === label && bout[1] - reach() <= time && time <= bout[2] + reach(),
+  );
+  const item =
+    near.find(isPicked) ??
+    near.find(({ kind }) => kind === "bout") ??
+    near.find(({ bout }) => time <= bout[2]) ??
+    near[0];
   if (!item) return { label };
+  // A true bout often starts where a suggestion does, so a drag from there must mark one.
+  if (item.kind === "suggestion" && !isPicked(item)) return { label, item };
   const [, start, end] = item.bout;
   const inward = Math.min(reach(), (end - start) / 3);
   return { label, item, anchor: time < start + inward ? end : time > end - inward ? start : undefined };

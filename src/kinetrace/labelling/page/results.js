@@ -3,7 +3,7 @@
 import { perform } from "./commands.js";
 import { ask, Refusal, token } from "./connection.js";
 import { byId, element } from "./dom.js";
-import { endMarking } from "./editing.js";
+import { requireNoneOpen } from "./marking.js";
 import { state, whenChanged } from "./state.js";
 
 const outcome = byId("outcome");
@@ -16,11 +16,11 @@ function warning(text) {
 /** @param {boolean} tables */
 function save(tables) {
   const typed = tables ? byId("bin", HTMLInputElement).value.trim() : "";
-  perform(async (moment) => {
+  perform(async () => {
     try {
       if (typed && !/^\d+([.,]\d{1,2})?$/.test(typed))
         throw new Refusal("give the seconds as a plain number, such as 60");
-      await endMarking(moment);
+      requireNoneOpen();
       await ask("Save", { tables, binSeconds: typed ? Number(typed.replace(",", ".")) : null });
       outcome.replaceChildren(...contents());
     } catch (error) {

@@ -18,6 +18,8 @@ export const state = {
   /** The times that the timeline shows. */
   view: /** @type {Span} */ ([0, 1]),
   stretch: /** @type {Stretch | null} */ (null),
+  /** The stretch of "Next" that the last edit has finished. */
+  finished: /** @type {{recording: number, stretch: Stretch} | null} */ (null),
   picked: /** @type {Item | null} */ (null),
   /** The start of each bout that was begun by key, and has no end yet. */
   marking: /** @type {Map<string, number>} */ (new Map()),

@@ -33,8 +33,9 @@ export function suggestedInStretch() {
     Infinity,
   ]);
   for (const span of lanes.scored) bouts = without(bouts, span);
-  for (const [label, ...span] of lanes.bouts) {
-    bouts = bouts.flatMap((bout) => (mayOverlap() && bout[0] !== label ? [bout] : without([bout], span)));
+  for (const [label, start, end] of lanes.bouts) {
+    bouts = bouts.filter((bout) => bout[0] !== label || !overlaps(bout, { start, end })); // the user has corrected it
+    if (!mayOverlap()) bouts = without(bouts, [start, end]);
   }
   return bouts;
 }
