@@ -124,16 +124,17 @@ def main(folder):
     paths, copies = sorted({row["path"] for row in rows}), [folder / f"hour{number}.mp4" for number in range(10)]
     studies = {
         "32 minutes, all labelled": (paths, rows),
-        "ten files of an hour, one labelled": (copies, joined(rows, copies[0], 1)),
+        "ten copies of an hour, one labelled": (copies, joined(rows, copies[0], 1)),
         "one file of ten hours, all labelled": ([folder / "long.mp4"], joined(rows, folder / "long.mp4", 10)),
     }
     for copy in copies[1:]:
         shutil.copy(copies[0], copy)
     for name, (videos, labels) in studies.items():
+        shutil.rmtree(folder / "labels-files", ignore_errors=True)
         times, memory = measured(videos, labels, folder / "labels.csv")
         table.append([name, *(f"{np.median(own):.2f} ({max(own):.2f})" for own in times), f"{memory:.0f} MB"])
         print(*table[-1], sep="; ", flush=True)
-    steps = ["a seek, at first", "later", "an edit is saved", "new suggestions", "in all recordings"]
+    steps = ["a seek, while tracking", "later", "an edit is saved", "new suggestions", "in all recordings"]
     print_table(["seconds: median (longest)", *steps, "the server's memory"], table)
     start = time.perf_counter()
     model = kinetrace.train(write_table(folder / "all.csv", rows), size=240)  # as the page has tracked them
