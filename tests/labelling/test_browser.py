@@ -165,8 +165,8 @@ def test_by_mouse(browser):
         assert np.allclose([row[2:] for row in rows()], [(0, 2), (4, 6), (8, 10), (12, 14)], atol=0.06)
 
         start = min(start for label, start, _ in suggestions(page) if label == "jump" and start > 22)
-        drag(page, 1, start, start + 1)
-        assert rows()[-1][2:] == pytest.approx((start, start + 1), abs=0.06)
+        drag(page, 1, start, start + 3)
+        assert rows()[-1][2:] == pytest.approx((start, start + 3), abs=0.06)
         click(page, "Undo")
         suggestions(page)
         page.mouse.dblclick(*point(page, 1, 17))
@@ -236,6 +236,47 @@ def test_the_loop_writes_only_what_was_seen(browser, recordings):
         expect(page.locator("#guide h2")).to_have_text("Your label: jump")
         press(page, "Shift+ArrowRight Shift+ArrowRight 2 ArrowRight 2")
         assert [label for _, label, start, _ in rows()[:2]] == ["jump", "wave"]
+
+
+def test_a_suggestion_is_saved_as_it_was_corrected(browser):
+    """The stretch is given its suggestions, whose outer edges lie a cell from its own."""
+    show = """import('./page/moving.js').then(({ select }) => select({
+      start: 4, end: 20, reason: "doubt", suggested: [["jump", 0, 4.2], ["wave", 4.2, 12], ["jump", 12, 19.8]] }))"""
+
+    def accepted():
+        press(page, "Escape Enter" if page.inner_text("#guide h2").startswith("Your") else "Enter")
+        found = [(label, round(start, 1), round(end, 1)) for _, label, start, end in rows()]
+        press(page, "z")
+        while rows():
+            press(page, "z")
+        expect(page.locator("#play")).to_have_text("Play")
+        press(page, "v")
+        page.evaluate(show)
+        return found
+
+    with labelling("videos/day0.mp4") as server, opened(browser, server) as page:
+        add_classes(page, "jump", "wave", "kick")
+        expect(page.locator("#work")).to_contain_text("Suggestions begin")
+        page.evaluate(show)
+        drag(page, 2, 12, 10)
+        assert accepted() == [("wave", 4, 10), ("jump", 12, 20)]
+        drag(page, 1, 12, 14)
+        assert accepted() == [("wave", 4, 12), ("jump", 14, 20)]
+        drag(page, 1, 12, 18)
+        assert accepted() == [("wave", 4, 12), ("jump", 12, 18)]
+
+        page.mouse.click(*point(page, 2, 8.02))
+        press(page, "o ArrowLeft 3")
+        assert accepted() == [("kick", 4, 8), ("jump", 12, 20)]
+        page.mouse.click(*point(page, 2, 8))
+        press(page, "3")
+        page.mouse.click(*point(page, 3, 8))
+        press(page, "x")
+        assert accepted() == [("jump", 12, 20)]
+        drag(page, 2, 12, 10)
+        press(page, "z")
+        drag(page, 1, 20, 18)
+        assert accepted() == [("wave", 4, 12), ("jump", 12, 18)]
 
 
 def test_through_a_second_tab_an_outside_edit_a_kill_and_a_restart(browser, here):

@@ -79,6 +79,21 @@ def test_a_users_own_table_keeps_its_columns_and_a_copy():
     assert backups() == [typed.encode()]
 
 
+def test_a_table_from_excel_stays_readable_there():
+    TABLE.write_text("path,label,start,end\nvideos/day0.mp4,Männchen,0,2\n", "utf-8-sig")
+    add(study := study_of(), "wave", 4, 6)
+    add(study, "wave", 12, 14)
+    assert [line.count("\ufeff") for line in lines()] == [1, 0, 0, 0, 0]
+
+
+def test_a_copy_of_a_video_gets_its_labels_and_a_namesake_does_not():
+    Path("old.csv").write_text("path,label,start,end\nvideos/day0.mp4,jump,0,2\nvideos/day1.mp4,wave,4,6\n")
+    shutil.copytree("videos", "local")
+    Path("local/day1.mp4").write_bytes(Path("videos/day1.mp4").read_bytes()[::-1])
+    study_of("local", "old.csv")
+    assert sorted(lines()[1:]) == ["local/day0.mp4,jump,0.000,2.000", "videos/day1.mp4,wave,4.000,6.000"]
+
+
 def test_a_row_that_is_added_outside_is_kept_even_at_the_last_moment(monkeypatch):
     add(study := study_of(), "jump", 0, 2)
     write_rows = label_file.write_rows

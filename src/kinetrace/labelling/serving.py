@@ -79,7 +79,8 @@ def open_study(
         raise InputError(files[0], f"none of its videos is found ({names}); give them too, or --videos")
     opened = set(map(os.path.realpath, videos))
     if others := [path for path in named if os.path.realpath(path) not in opened]:
-        _log.warning("there are labels for videos that are not open; give those too, or --videos: %s", some_of(others))
+        advice = "give those too" if all(path.exists() for path in others) else "give those too, or --videos"
+        _log.warning("there are labels for videos that are not open; %s: %s", advice, some_of(others))
     table = LabelFile(output, videos, runtime.source_fps)
     for annotations, entries in labels:
         if not (output.exists() and output.samefile(annotations.source)):

@@ -55,6 +55,10 @@ class Tab:
         self._frames = None
 
     def answer(self, request: ask.Request) -> dict[str, Any]:
+        """With the number of steps that can then be undone."""
+        return self._carried_out(request) | {"steps": len(self._done)}
+
+    def _carried_out(self, request: ask.Request) -> dict[str, Any]:
         study = self._study
         match request:
             case ask.Open():

@@ -4,8 +4,9 @@ import { perform } from "./commands.js";
 import { ask, askToWrite } from "./connection.js";
 import { byId, coloured, element } from "./dom.js";
 import { mark, requireNoneOpen } from "./marking.js";
+import { select } from "./moving.js";
 import { CLASS_KEYS, colourOf } from "./names.js";
-import { classes, mayOverlap, state, update, whenChanged } from "./state.js";
+import { classes, mayOverlap, state, whenChanged } from "./state.js";
 
 const list = byId("lane-names");
 const typed = byId("class-name", HTMLInputElement);
@@ -24,7 +25,7 @@ function rename(name) {
   };
   perform(() => {
     requireNoneOpen();
-    update({ picked: null });
+    select(null); // its suggestions would keep the old name
     renaming.showModal();
     newName.select();
   });

@@ -88,7 +88,7 @@ export async function askToWrite(type, fields) {
   update({ unsaved: state.unsaved + 1 });
   try {
     const answer = await ask(type, fields);
-    update({ refused: false });
+    update({ refused: false, steps: answer.steps });
     return answer;
   } catch (error) {
     update({ refused: type === "EditLabels" || state.refused });

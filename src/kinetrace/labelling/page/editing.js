@@ -5,11 +5,15 @@
 import { askToWrite, Refusal } from "./connection.js";
 import { open, present, select } from "./moving.js";
 import { mayOverlap, SCORED, say, state, update } from "./state.js";
-import { overlaps, shown } from "./suggestions.js";
+import { answerSuggestions, overlaps, shown } from "./suggestions.js";
 
-/** @param {Edit} edit */
-export async function change(edit) {
+/**
+ * @param {Edit} edit
+ * @param {Bout} [corrected] The suggestion that it takes the place of.
+ */
+export async function change(edit, corrected) {
   const before = (state.lanes?.bouts ?? []).filter((bout) => String(bout) !== String(edit.remove));
+  answerSuggestions([...(edit.add ?? []), ...(corrected ? [corrected] : [])]);
   await askToWrite("EditLabels", { recording: state.recording, edit });
   update({ finished: null });
   const covered = before.filter(([, start, end]) => edit.add?.some(([, from, to]) => from <= start && end <= to));
@@ -34,9 +38,8 @@ export async function relabel(item, label) {
  * @param {Bout} bout
  */
 export async function replace(item, bout) {
-  await change(
-    item.kind === "bout" ? { remove: item.bout, add: [bout] } : { add: [bout], suggested: [spanOf(item.bout)] },
-  );
+  if (item.kind === "bout") await change({ remove: item.bout, add: [bout] });
+  else await change({ add: [bout], suggested: [spanOf(item.bout)] }, item.bout);
   const middle = (bout[1] + bout[2]) / 2;
   const saved = state.lanes?.bouts.find(([label, start, end]) => label === bout[0] && start <= middle && middle <= end);
   update({ picked: saved && state.picked ? { kind: "bout", bout: saved } : null });

@@ -53,7 +53,7 @@ function aboutItem({ kind, bout: [label, start, end] }) {
       chips("It is"),
     ];
   }
-  const text = `${times(start, end)}. You can now drag its edges. If you reject it, that time is scored as having no label.`;
+  const text = `${times(start, end)}. Drag an edge to correct it. If you reject it, that time is scored as having no label.`;
   const buttons = [buttonFor("accept", "Accept", "primary"), buttonFor("remove", "Reject"), replay];
   return [...card(`Suggested: ${label}`, text, ...buttons), chips("No, it is")];
 }

@@ -66,8 +66,6 @@ function targetAt(event) {
     near.find(({ bout }) => time <= bout[2]) ??
     near[0];
   if (!item) return { label };
-  // A true bout often starts where a suggestion does, so a drag from there must mark one.
-  if (item.kind === "suggestion" && !isPicked(item)) return { label, item };
   const [, start, end] = item.bout;
   const inward = Math.min(reach(), (end - start) / 3);
   return { label, item, anchor: time < start + inward ? end : time > end - inward ? start : undefined };
@@ -97,9 +95,13 @@ function follow(down, onDrag, onEnd) {
   canvas.addEventListener("lostpointercapture", end, { signal: listening.signal });
 }
 
-/** @param {number} time */
+/**
+ * A key that is pressed before the frame has come is meant for that frame.
+ * @param {number} time
+ */
 function show(time) {
-  scrub(time).catch(report);
+  const shown = scrub(time).catch(report);
+  run(() => shown);
 }
 
 /**
@@ -118,10 +120,16 @@ lanesCanvas.addEventListener("pointerdown", (down) => {
   if (down.button || !state.lanes) return;
   const target = targetAt(down);
   const moved = target.anchor === undefined ? undefined : target.item;
-  const anchor = down.shiftKey ? snapped(down) : (target.anchor ?? snapped(down));
+  const pressed = snapped(down);
+  // A true bout often starts where a suggestion does, so a drag from there over most of it marks one.
+  const marksFrom =
+    moved?.kind === "suggestion" && !isPicked(moved) && target.anchor === moved.bout[2]
+      ? (moved.bout[1] + moved.bout[2]) / 2
+      : Infinity;
   /** @param {PointerEvent} event */
   const drag = (event) => {
     const time = snapped(event, moved);
+    const anchor = down.shiftKey || time > marksFrom ? pressed : (target.anchor ?? pressed);
     const [start, end] = [Math.min(anchor, time), Math.max(anchor, time)];
     if (down.shiftKey) select(start < end ? { start, end } : null);
     else if (target.label) update({ draft: [target.label, start, end], picked: null });

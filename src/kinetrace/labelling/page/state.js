@@ -25,6 +25,8 @@ export const state = {
   marking: /** @type {Map<string, number>} */ (new Map()),
   /** The bout that is being dragged out. */
   draft: /** @type {Bout | null} */ (null),
+  /** How many edits can be undone. */
+  steps: 0,
   /** Edits that the server has not confirmed. */
   unsaved: 0,
   /** Whether the last edit was refused. */

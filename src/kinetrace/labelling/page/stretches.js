@@ -20,11 +20,12 @@ export async function accept(moment) {
   if (!state.stretch) throw new Refusal("pick a suggestion first, with ↓; or go to the next stretch, with N");
   const stretch = seenStretch(moment);
   const hasLabels = state.marking.size || state.lanes?.bouts.some((bout) => overlaps(bout, stretch));
-  if (!hasLabels && (stretch.reason === "check" || !state.lanes?.judged)) {
+  const add = suggestedInStretch();
+  const isSwayed = stretch.reason !== "check" && (state.lanes?.judged || add.length > 0);
+  if (!hasLabels && !isSwayed) {
     throw new Refusal("there is nothing to accept here; label it, or press S if nothing happens in it");
   }
-  const isSwayed = stretch.reason !== "check" && state.lanes?.judged;
-  await finishStretch({ add: suggestedInStretch(), suggested: isSwayed ? [[stretch.start, stretch.end]] : [] }, moment);
+  await finishStretch({ add, suggested: isSwayed ? [[stretch.start, stretch.end]] : [] }, moment);
 }
 
 /**

@@ -1,10 +1,11 @@
 /** Which of the model's bouts are shown, and so can be accepted. */
 
-/** @import {Bout, Item, Span} from "./types.d.ts" */
+/** @import {Bout, Item, Span, Stretch} from "./types.d.ts" */
 
-import { mayOverlap, state } from "./state.js";
+import { mayOverlap, state, update } from "./state.js";
 
 const SLIVER_SECONDS = 0.05;
+const CELL_SECONDS = 0.25; // a little more than the usual cell
 const CHECK_MARGIN_SECONDS = 1;
 
 /**
@@ -28,16 +29,46 @@ export function shown(kind) {
 export function suggestedInStretch() {
   const { lanes, stretch } = state;
   if (!lanes || !stretch || stretch.reason === "check") return [];
-  let bouts = without(without(stretch.suggested ?? lanes.suggestions, [-Infinity, stretch.start]), [
-    stretch.end,
-    Infinity,
-  ]);
+  let bouts = (stretch.suggested ?? lanes.suggestions).flatMap((bout) => within(bout, stretch));
   for (const span of lanes.scored) bouts = without(bouts, span);
-  for (const [label, start, end] of lanes.bouts) {
-    bouts = bouts.filter((bout) => bout[0] !== label || !overlaps(bout, { start, end })); // the user has corrected it
-    if (!mayOverlap()) bouts = without(bouts, [start, end]);
-  }
-  return bouts;
+  for (const [, start, end] of mayOverlap() ? [] : lanes.bouts) bouts = without(bouts, [start, end]);
+  const answered = answeredSoFar().map(({ bout }) => bout);
+  return bouts.filter((bout) => !meetsItsClass(bout, answered));
+}
+
+/**
+ * Before an edit. The stretch's suggestions that some bouts stand for are gone, until that edit is undone.
+ * @param {Bout[]} bouts
+ */
+export function answerSuggestions(bouts) {
+  const { stretch, steps } = state;
+  const met = suggestedInStretch().filter((bout) => meetsItsClass(bout, bouts));
+  const answered = [...answeredSoFar(), ...met.map((bout) => ({ bout, step: steps + 1 }))];
+  if (stretch) update({ stretch: { ...stretch, answered } });
+}
+
+function answeredSoFar() {
+  return (state.stretch?.answered ?? []).filter(({ step }) => step <= state.steps);
+}
+
+/**
+ * @param {Bout} bout
+ * @param {Bout[]} others
+ */
+function meetsItsClass(bout, others) {
+  return others.some(([label, start, end]) => label === bout[0] && overlaps(bout, { start, end }));
+}
+
+/**
+ * An edge that lies a cell from the stretch's own goes there, or accepting would leave slivers and gaps between stretches.
+ * @param {Bout} bout
+ * @param {Stretch} stretch
+ * @returns {Bout[]}
+ */
+function within([label, from, to], { start, end }) {
+  /** @param {number} time */
+  const placed = (time) => (time < start + CELL_SECONDS ? start : time > end - CELL_SECONDS ? end : time);
+  return placed(from) < placed(to) ? [[label, placed(from), placed(to)]] : [];
 }
 
 /** @returns {Item[]} The user's bouts, and then the suggestions. */

@@ -64,6 +64,7 @@ export interface Answer {
   type: "answer";
   id: number;
   error?: string;
+  steps: number;
   recording?: number;
   start?: number;
   end?: number;
@@ -93,6 +94,8 @@ export interface Stretch {
   reason?: Reason;
   suggested?: Bout[];
   shownAt?: number;
+  /** The suggestions in it that the user has dealt with, each with the step that did. */
+  answered?: { bout: Bout; step: number }[];
 }
 
 /** The frame that was on screen when a command was given, and that time in ms. */

@@ -15,6 +15,8 @@ from kinetrace.text import some_of
 
 _log = logging.getLogger("kinetrace")
 
+_SAMPLE_BYTES = 1 << 20
+
 
 def read_labels(
     given: AnnotationFile, videos: Sequence[Path], source_fps: float | None
@@ -25,7 +27,27 @@ def read_labels(
     if earlier := next((entry for entry in entries if PRECEDED_BY in entry.cells), None):
         cause = f"its times need the length of {earlier.cells[PRECEDED_BY]}, which is not found; give --videos"
         raise InputError(found.source, f"{earlier.place}: {cause}")
-    return found, entries
+    opened = {video: _open_copy(video, videos) for video in {entry.video for entry in entries}}
+    return found, [entry._replace(video=opened[entry.video]) for entry in entries]
+
+
+def _open_copy(video: Path, videos: Sequence[Path]) -> Path:
+    """Users copy videos to label them, while their annotations still lead to the originals."""
+    namesakes = [each for each in videos if each.name == video.name and each.is_file() and video.is_file()]
+    if any(map(video.samefile, namesakes)):
+        return video
+    return next((each for each in namesakes if _sample(each) == _sample(video)), video)
+
+
+def _sample(video: Path) -> tuple[int, bytes]:
+    """Its size and some of its middle, since reading hours of video would hold up the page."""
+    size = video.stat().st_size
+    try:
+        with video.open("rb") as file:
+            file.seek(size // 2)
+            return size, file.read(_SAMPLE_BYTES)
+    except OSError as error:
+        raise InputError(video, f"cannot be read ({error.strerror})") from None
 
 
 def take_in(table: LabelFile, found: Annotations, entries: Sequence[Entry]) -> None:

@@ -4,6 +4,7 @@ import io
 import logging
 import shutil
 import time
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -138,8 +139,9 @@ class LabelFile:
             file.write(content)
 
     def _text(self, rows: Sequence[Row]) -> bytes:
+        """A table keeps its byte-order mark, without which Excel misreads accents."""
         write_rows(text := io.BytesIO(), self._cells(rows))
-        return text.getvalue()
+        return BOM_UTF8 * self._content.startswith(BOM_UTF8) + text.getvalue()
 
     def _cells(self, rows: Sequence[Row]) -> Iterator[Sequence[object]]:
         filled = {name: None for row in rows for name, _ in row.cells}
