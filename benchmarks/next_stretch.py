@@ -5,6 +5,7 @@ fold's recordings are the test, and nothing that is fitted sees them.
 """
 
 import argparse
+import csv
 import logging
 import tempfile
 from dataclasses import replace
@@ -14,7 +15,9 @@ import numpy as np
 
 import kinetrace
 from falls import labels_at, read_rows, true_bouts, write_table
+from footage import require_real_data
 from kinetrace.data.clips import SCORED, Scoring
+from kinetrace.data.reading import read_dataset
 from kinetrace.data.spans import common, total, union
 from kinetrace.execution.runtime import Runtime
 from kinetrace.execution.threads import single_threaded_libraries
@@ -28,6 +31,7 @@ from kinetrace.model.recipe import Recipe
 from kinetrace.timelines.intervals import Limits, find_intervals
 from kinetrace.video.regions import Viewport
 from measuring import print_table
+from timelines import join
 
 NONE = union([])
 SHARE = 0.25
@@ -82,6 +86,7 @@ def mean_f1(rows, found, clocks):
         bouts = true_bouts(rows, path), [(each.start, each.end, each.label) for each in intervals]
         pairs.append([labels_at(clocks[path].seconds[:-1], own, classes) for own in bouts])
     true, said = (np.c_[own, ~own.any(axis=1)] for own in map(np.vstack, zip(*pairs, strict=True)))
+    true, said = (own[:, true.any(axis=0)] for own in (true, said))  # joined clips have no background
     return 100 * np.mean(2 * (true & said).sum(axis=0) / (true.sum(axis=0) + said.sum(axis=0)))
 
 
@@ -108,8 +113,18 @@ def one_seed(rows, seed, folder, *, saves):
     return {key: mean_f1(rows, own, clocks) for key, own in found.items()}
 
 
-def main(folder, seeds, saves):
-    rows, results = read_rows(), []
+def joined_rows(name, folder):
+    """Of three recordings, each of a data set's clips from other groups."""
+    clips, rows = read_dataset(require_real_data() / name / "labels.csv").clips, []
+    for fold in range(3):
+        path, own = folder / f"joined{fold}.mp4", [clip for clip in clips if int(clip.fold) % 3 == fold]
+        with join(path, own, [], np.random.default_rng(fold)).open(newline="") as file:
+            rows += [row | {"path": path, "fold": fold} for row in csv.DictReader(file)]
+    return rows
+
+
+def main(rows, folder, seeds, saves):
+    results = []
     for seed in range(seeds):
         results.append(one_seed(rows, seed, folder, saves=saves))
         print(f"seed {seed}:", *(f"{judge} {way.__name__} {f1:.1f};" for (judge, way), f1 in results[-1].items()))
@@ -125,7 +140,11 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=8)
     parser.add_argument("--quick", action="store_true", help="measure the suggestions alone, and train no models")
+    parser.add_argument(
+        "--joined", metavar="SET", help="join the clips of this data set, such as ucf9, and label those"
+    )
     options = parser.parse_args()
     logging.getLogger("kinetrace").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch, single_threaded_libraries():
-        main(Path(scratch), options.seeds, not options.quick)
+        labels = joined_rows(options.joined, Path(scratch)) if options.joined else read_rows()
+        main(labels, Path(scratch), options.seeds, not options.quick)
