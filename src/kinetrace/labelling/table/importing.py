@@ -1,6 +1,8 @@
 """Taking labels from other annotation files into the table."""
 
+import hashlib
 import logging
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -27,25 +29,27 @@ def read_labels(
     if earlier := next((entry for entry in entries if PRECEDED_BY in entry.cells), None):
         cause = f"its times need the length of {earlier.cells[PRECEDED_BY]}, which is not found; give --videos"
         raise InputError(found.source, f"{earlier.place}: {cause}")
-    opened = {video: _open_copy(video, videos) for video in {entry.video for entry in entries}}
-    return found, [entry._replace(video=opened[entry.video]) for entry in entries]
+    copies = _copies_among(videos, {entry.video for entry in entries})
+    return found, [entry._replace(video=copies.get(entry.video, entry.video)) for entry in entries]
 
 
-def _open_copy(video: Path, videos: Sequence[Path]) -> Path:
+def _copies_among(videos: Sequence[Path], named: set[Path]) -> dict[Path, Path]:
     """Users copy videos to label them, while their annotations still lead to the originals."""
-    namesakes = [each for each in videos if each.name == video.name and each.is_file() and video.is_file()]
-    if any(map(video.samefile, namesakes)):
-        return video
-    return next((each for each in namesakes if _sample(each) == _sample(video)), video)
+    opened = set(map(os.path.realpath, videos))
+    originals = [path for path in named if path.is_file() and os.path.realpath(path) not in opened]
+    names = {path.name for path in originals}
+    namesakes = {_likeness(path): path for path in reversed(videos) if path.name in names and path.is_file()}
+    names = {path.name for path in namesakes.values()}
+    return {path: namesakes.get(_likeness(path), path) for path in originals if path.name in names}
 
 
-def _sample(video: Path) -> tuple[int, bytes]:
-    """Its size and some of its middle, since reading hours of video would hold up the page."""
+def _likeness(video: Path) -> tuple[str, int, bytes]:
+    """Its name, its size and a digest of some of its middle, since reading hours of video would hold up the page."""
     size = video.stat().st_size
     try:
         with video.open("rb") as file:
             file.seek(size // 2)
-            return size, file.read(_SAMPLE_BYTES)
+            return video.name, size, hashlib.sha256(file.read(_SAMPLE_BYTES)).digest()
     except OSError as error:
         raise InputError(video, f"cannot be read ({error.strerror})") from None
 
